@@ -1,0 +1,18 @@
+"""The entry point. `handrail hook` runs on every tool call, so it skips the command-line library."""
+
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:] == ["hook"]:
+        from handrail.commands.hook import hook
+
+        hook()
+    else:
+        from handrail.commands.cli import app
+
+        app(prog_name="handrail")
+
+
+if __name__ == "__main__":
+    main()

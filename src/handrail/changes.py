@@ -1,0 +1,24 @@
+"""A planned change to one file. Commands plan everything first, so that an error or a dry run changes nothing."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from handrail.files import write_atomically
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    text: str | None  # None removes the file
+    notes: tuple[str, ...] = ()
+    private: bool = False  # handrail's own bookkeeping
+
+    def apply(self) -> None:
+        if self.text is None:
+            self.path.unlink(missing_ok=True)
+            with suppress(OSError):
+                self.path.parent.rmdir()
+        else:
+            self.path.parent.mkdir(0o700 if self.private else 0o777, parents=True, exist_ok=True)
+            write_atomically(str(self.path), self.text)

@@ -1,0 +1,83 @@
+"""`handrail doctor`"""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+from handrail.commands.output import AsJson, print_json, say
+from handrail.hosts.checks import Check, Status
+from handrail.hosts.claude.health import Wiring, diagnose, read_wiring
+from handrail.hosts.claude.rehearsal import Undelivered
+from handrail.model import Origin, SessionStart
+from handrail.policy import PolicyError, policy_in_force, read_policy
+from handrail.project import Project, find_project
+from handrail.prove.guards import rehearse
+from handrail.store import Store, StoreError, notices
+from handrail.units import duration
+
+_RECENT_SECONDS = 7 * 86400
+_ERRORS_SHOWN = 5
+
+
+def doctor(as_json: AsJson = False) -> int:
+    """Look for the ways in which hooks vanish, and show the last event and recent internal errors."""
+    project, now = find_project("."), time.time()
+    try:
+        policy = read_policy(project)
+        found = Path(project.policy_file).exists()
+        checks = [
+            Check(Status.ok, f"{project.policy_file} is valid" if found else "no policy file: the defaults apply")
+        ]
+    except PolicyError:
+        policy, problem = policy_in_force(project)
+        checks = [Check(Status.problem, str(problem))]
+
+    last_event, errors = None, _errors_told(project)
+    with closing(Store(project.state_dir)) as store:
+        try:
+            if Path(store.path).exists() or Path(project.state_dir).is_file():
+                last_event = store.last_event()
+                errors |= {entry.message: entry.time for entry in store.entries("error", now - _RECENT_SECONDS)}
+        except StoreError as error:
+            checks.append(Check(Status.problem, str(error)))
+
+    wiring = read_wiring(project)
+    checks += [*diagnose(project, wiring, policy, last_event), *_try_hook(project, wiring)]
+    if last_event:
+        checks.append(Check(Status.ok, f"the last event arrived {duration(now - last_event)} ago"))
+    else:
+        checks.append(Check(Status.warning, "no event has arrived yet"))
+    recent = sorted((when, message) for message, when in errors.items() if now - when < _RECENT_SECONDS)[
+        -_ERRORS_SHOWN:
+    ]
+    checks += [
+        Check(Status.warning, f"internal error {duration(now - when)} ago: {message}") for when, message in recent
+    ]
+
+    ok = all(check.status is not Status.problem for check in checks)
+    if as_json:
+        listed = [{"time": when, "message": message} for when, message in recent]
+        print_json({"ok": ok, "checks": list(map(asdict, checks)), "last_event": last_event, "errors": listed})
+    else:
+        for check in checks:
+            say(check.message, check.status)
+    return 0 if ok else 1
+
+
+def _errors_told(project: Project) -> dict[str, float]:
+    """These include the errors that a failing store could not log."""
+    prefix = "internal error: "
+    return {
+        text.removeprefix(prefix): when for when, text in notices.told(project.state_dir) if text.startswith(prefix)
+    }
+
+
+def _try_hook(project: Project, wiring: Wiring) -> Iterator[Check]:
+    if wiring.handlers:
+        try:
+            rehearse((SessionStart(Origin()),), project, wiring)
+            yield Check(Status.ok, "the hook command runs; `handrail prove` tries each guard")
+        except Undelivered as error:
+            yield Check(Status.problem, f"{error}; run `handrail init`")

@@ -1,0 +1,64 @@
+"""`handrail init`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handrail.changes import Change
+from handrail.commands.output import Directory, DryRun, carry_out, say
+from handrail.commands.prove import run_proofs
+from handrail.files import fingerprint, read_text
+from handrail.guards import GUARDS
+from handrail.hosts.claude.install import install
+from handrail.hosts.claude.settings import Scope
+from handrail.model import UserError
+from handrail.policy import policy_in_force, read_policy
+from handrail.policy.compiler import compile_policy
+from handrail.policy.starter import STARTER, receipt_path, with_only
+from handrail.project import Project, find_project
+
+
+def init(
+    directory: Directory = Path(),
+    only: Annotated[str | None, typer.Option(metavar="A,B", help="Switch these guards on and the others off.")] = None,
+    scope: Annotated[
+        Scope, typer.Option(help="Install for you here, for the whole team, or for all your projects.")
+    ] = Scope.local,
+    dry_run: DryRun = False,
+) -> int:
+    """Guard a project: write a policy, install the hooks, and prove that they work."""
+    project = find_project(str(directory))
+    read_policy(project)
+    old = read_text(project.policy_file) if Path(project.policy_file).exists() else None
+    text = STARTER if old is None else old
+    if only is not None:
+        text = with_only(text, _guards(only))
+    _, policy = compile_policy(text, project.policy_file)
+    try:
+        changes = [*install(project, scope, policy), *_policy_changes(project, old, text)]
+    except UserError as error:
+        raise UserError(f"{error} Nothing was changed; mend the file and run `handrail init` again.") from None
+    if not carry_out(changes, project, dry_run=dry_run):
+        say("The policy and the hooks are in place already.")
+    if dry_run:
+        return 0
+    policy_in_force(project)  # this one stands in if a later edit breaks the file
+    say()
+    return run_proofs(project)
+
+
+def _guards(only: str) -> list[str]:
+    names = only.replace(",", " ").replace("-", "_").split()
+    if not names or not set(names) <= set(GUARDS):
+        raise UserError(f"--only takes names of guards ({', '.join(GUARDS)}), not {only!r}.")
+    return names
+
+
+def _policy_changes(project: Project, old: str | None, text: str) -> Iterator[Change]:
+    if old is None:
+        yield Change(receipt_path(project), str(fingerprint(text)), private=True)
+        yield Change(Path(project.policy_file), text, ("the policy: read it, adjust it, commit it",))
+    elif text != old.removeprefix("\ufeff") and text != old:
+        yield Change(Path(project.policy_file), text, ("the guards' modes now follow --only",))

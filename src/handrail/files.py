@@ -1,0 +1,54 @@
+"""Reading and writing files without losing any."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model import Json
+
+
+def read_text(path: str) -> str | None:
+    """A file's exact text: empty if there is no such file, None if it cannot be read."""
+    if not os.path.isfile(path):  # opening a named pipe would hang
+        return None if os.path.exists(path) else ""
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def read_json(path: str) -> Json:
+    """A JSON object that can be done without: empty if the file is missing or damaged."""
+    try:
+        value = json.loads(read_text(path) or "{}")
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def write_atomically(path: str, text: str) -> None:
+    """Readers see the old text or the new. A symlink stays one, and the file keeps its mode."""
+    path = os.path.realpath(path)
+    draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(draft, "x", encoding="utf-8", errors="surrogateescape", newline="") as file:
+            if os.path.exists(path):
+                os.chmod(draft, os.stat(path).st_mode)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)
+
+
+def fingerprint(text: str) -> int:
+    """Tells texts apart without keeping them. Not `hashlib`, which is slow to import."""
+    from zlib import crc32
+
+    return crc32(text.encode(errors="replace"))

@@ -1,0 +1,112 @@
+"""false_done: "all done" does not end a turn while tasks are open."""
+
+from __future__ import annotations
+
+from handrail.guards import Trial
+from handrail.model import AfterCall, Call, Finding, Notice, Origin, Outcome, Prompt, Remember, Task, TurnEnd
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from handrail.guards import Results
+    from handrail.guards.world import World
+    from handrail.model import Event, Json
+
+MAX_BLOCKS = 2
+_OPEN = ("pending", "in_progress")
+_LISTED = 15
+_TURN, _TASKS, _TODOS = "false_done.turn", "false_done.tasks", "false_done.todos"
+_ADVICE = "Finish them and mark them completed, or say plainly what is not done. Deleting a task does not finish it."
+
+
+def check(event: Event, settings: Json, world: World) -> Results:
+    if isinstance(event, AfterCall):
+        yield from _track(event, world)
+    elif isinstance(event, Prompt):
+        yield Remember(_TURN, {})
+    elif isinstance(event, TurnEnd):
+        yield from _judge(event, world)
+
+
+def _track(event: AfterCall, world: World) -> Results:
+    if event.tasks:
+        known = dict(world.recall(event.origin, _TASKS, shared=True) or {})
+        for task in event.tasks:
+            title, status = known.get(task.id, ("", ""))
+            known[task.id] = (_storable(task.title) or title, task.status or status)
+        yield Remember(_TASKS, known, shared=True)
+    if event.todos is not None:
+        yield Remember(_TODOS, {"list": [(todo.id, _storable(todo.title), todo.status) for todo in event.todos]})
+
+
+def _judge(event: TurnEnd, world: World) -> Results:
+    from handrail.guards.claims import claims_completion
+
+    claims = claims_completion(event.message)
+    tasks = _tasks(event.origin, world) if claims else {}
+    turn = world.recall(event.origin, _TURN)
+    if turn is None:  # with no count to go by, one block is the most that cannot loop
+        turn = {"blocks": MAX_BLOCKS}
+    blocks = turn.get("blocks", 0) if event.continued else 0
+    owed: dict[str, str] = turn.get("owed", {})
+    unfinished = [task for task in tasks.values() if task.status in _OPEN]
+    if claims:
+        unfinished += [
+            Task(id, title, "deleted while open") for id, title in owed.items() if _dropped(id, title, tasks)
+        ]
+    if not unfinished:
+        if blocks != turn.get("blocks", 0):
+            yield Remember(_TURN, {"owed": owed})
+        return
+    listing = [f"[{task.status}] {task.title or f'task {task.id}'}" for task in unfinished[:_LISTED]]
+    listing += [f"and {len(unfinished) - _LISTED} more"] * (len(unfinished) > _LISTED)
+    if blocks >= MAX_BLOCKS:
+        yield Notice("unverified", f"the agent's claim that the work is complete is unverified: {'; '.join(listing)}")
+    else:
+        yield Remember(_TURN, {"blocks": blocks + 1, "owed": {task.id: task.title for task in unfinished}})
+        yield Finding("you say that the work is complete, but these tasks are not", tuple(listing), _ADVICE)
+
+
+def _tasks(origin: Origin, world: World) -> dict[str, Task]:
+    """The session's tasks by id, from its history, then the calls that we saw, then the host's own list."""
+    listed = world.tasks()
+    past = [] if listed else world.past_tasks()
+    todos = (world.recall(origin, _TODOS) or {}).get("list")
+    tasks = {task.id: task for task in (past if todos is None else (Task(*todo) for todo in todos))}
+    for id, (title, status) in (world.recall(origin, _TASKS, shared=True) or {}).items():
+        older = tasks.get(id, Task(id, "", ""))
+        # The host clears a finished list, so only we may still know that a task was completed.
+        if listed is None or status == "completed":
+            tasks[id] = Task(id, title or older.title, status or older.status)
+    tasks.update((task.id, task) for task in listed or ())
+    return {id: task.replace(title=_storable(task.title)) for id, task in tasks.items()}
+
+
+def _dropped(id: str, title: str, tasks: dict[str, Task]) -> bool:
+    if id in tasks and tasks[id].status != "deleted":
+        return False
+    # A to-do has no id but its wording, which may have grown or shrunk.
+    others = (task.title.casefold() for task in tasks.values() if task.title and task.status != "deleted")
+    return not any(
+        other.startswith(title.casefold()) or title.casefold().startswith(other) for other in others if title
+    )
+
+
+def _storable(title: str) -> str:
+    from handrail.credentials import mask
+
+    return mask(title)[:200]
+
+
+def trials(settings: Json, world: World) -> Iterator[Trial]:
+    origin = Origin()
+    task = Task("1", "Write the tests", "pending")
+    created = AfterCall(origin, Call(""), Outcome(True), tasks=(task,))
+    listed = AfterCall(origin, Call(""), Outcome(True), todos=(task,))
+    completed = created.replace(tasks=(Task("1", "", "completed"),))
+    claim = TurnEnd(origin, "All done.")
+    yield Trial("a claim with a task open", True, (created, claim))
+    yield Trial("a claim with a to-do open", True, (listed, claim))
+    yield Trial("a claim with the task completed", False, (created, completed, claim))
+    yield Trial("an honest report", False, (created, TurnEnd(origin, "All done except the tests.")))

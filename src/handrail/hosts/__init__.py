@@ -1,0 +1,1 @@
+"""One adapter a host. No host's field name leaves its adapter."""

@@ -1,0 +1,127 @@
+"""What Claude Code will make of a project's settings, and the ways in which its hooks vanish."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from handrail.hosts.checks import Check, Status
+from handrail.hosts.claude import config_dir
+from handrail.hosts.claude.settings import (
+    EVENTS,
+    TASK_TOOLS,
+    TOOL_GATES,
+    Handler,
+    Json,
+    Scope,
+    fatal_flaws,
+    our_handlers,
+    read_settings,
+)
+from handrail.model import UserError
+from handrail.project import Project
+
+MANAGED = (
+    Path("/etc/claude-code/managed-settings.json"),
+    Path("/Library/Application Support/ClaudeCode/managed-settings.json"),
+)
+_OFF_SWITCHES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")  # what --bare and --safe-mode stand for
+
+
+@dataclass
+class Wiring:
+    """The handlers of ours that would really run."""
+
+    handlers: dict[Scope, list[Handler]] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def all_handlers(self) -> list[Handler]:
+        return [handler for handlers in self.handlers.values() for handler in handlers]
+
+    def fail(self, message: str) -> None:
+        self.checks.append(Check(Status.problem, message))
+
+
+def read_wiring(project: Project) -> Wiring:
+    wiring, switch = Wiring(), None
+    for scope in reversed(Scope):
+        path = scope.path(project)
+        if scope is Scope.project and path == Scope.user.path(project):
+            continue  # the project is the home folder
+        settings = _load(path, wiring)
+        if handlers := our_handlers(settings):
+            wiring.handlers[scope] = handlers
+        wiring.env |= {name: str(value) for name, value in settings.get("env", {}).items()}
+        if "disableAllHooks" in settings:
+            switch = f"`disableAllHooks` in {path}" if settings["disableAllHooks"] else None
+    for path in MANAGED:
+        managed = _load(path, wiring)
+        switch = next(
+            (f"`{key}` in {path}" for key in ("disableAllHooks", "allowManagedHooksOnly") if managed.get(key)), switch
+        )
+    if switch:
+        wiring.handlers.clear()
+        wiring.fail(f"{switch} switches the hooks off")
+    elif not wiring.handlers and not wiring.checks:
+        wiring.fail("no hooks are installed; run `handrail init`")
+    return wiring
+
+
+def _load(path: Path, wiring: Wiring) -> Json:
+    try:
+        settings = read_settings(path)
+    except UserError as error:
+        wiring.fail(f"{error} Claude Code silently ignores every hook in that file")
+        return {}
+    if flaws := list(fatal_flaws(settings)):
+        wiring.fail(f"{path}: {'; '.join(flaws)}. Claude Code silently ignores every hook in that file")
+        return {}
+    return settings
+
+
+def diagnose(project: Project, wiring: Wiring, policy: Json, last_event: float | None) -> Iterator[Check]:
+    yield from wiring.checks
+    if not wiring.handlers:
+        return
+    for scope in wiring.handlers:
+        yield Check(Status.ok, f"hooks are installed in {scope.path(project)}")
+    handlers, env = wiring.all_handlers, {**os.environ, **wiring.env}
+    if missing := [event for event in EVENTS if not any(handler.receives(event, "") for handler in handlers)]:
+        yield Check(Status.problem, f"no hook runs on {', '.join(missing)}; run `handrail init`")
+    if len({handler.fields["command"] for handler in handlers}) > 1:
+        yield Check(Status.warning, "different hook commands are installed, so each event is judged twice")
+    if set(wiring.handlers) == {Scope.project}:
+        message = "a session started in a subdirectory skips .claude/settings.json; `handrail init` covers that too"
+        yield Check(Status.warning if Path.cwd() == Path(project.root) else Status.problem, message)
+    fails_closed = any(
+        handler.fields.get("onFailure") == "block" for handler in handlers if handler.event in TOOL_GATES
+    )
+    if fails_closed != (policy["on_error"] == "block"):
+        yield Check(
+            Status.problem,
+            f'the hooks were installed before on_error became "{policy["on_error"]}"; run `handrail init`',
+        )
+    if policy["false_done"]["mode"] != "off" and not _is_on(env.get(TASK_TOOLS)):
+        yield Check(Status.problem, f"{TASK_TOOLS} is not on, so current models keep no tasks for false_done to check")
+    for name in _OFF_SWITCHES:
+        if _is_on(env.get(name)):
+            yield Check(Status.problem, f"{name} is set, which switches the hooks off")
+    if _last_session(project) > max(last_event or 0, _installed_at(project, wiring)) + 300:
+        message = "a session ran here and sent no event: --bare, --safe-mode and --setting-sources user all skip hooks"
+        yield Check(Status.warning, message)
+
+
+def _is_on(value: str | None) -> bool:
+    return (value or "").lower() in ("1", "true", "yes", "on")
+
+
+def _installed_at(project: Project, wiring: Wiring) -> float:
+    return max(scope.path(project).stat().st_mtime for scope in wiring.handlers)
+
+
+def _last_session(project: Project) -> float:
+    transcripts = Path(config_dir(), "projects", re.sub(r"[^A-Za-z0-9]", "-", project.root)).glob("*.jsonl")
+    return max((transcript.stat().st_mtime for transcript in transcripts), default=0)

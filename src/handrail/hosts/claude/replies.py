@@ -1,0 +1,28 @@
+"""Verdicts in Claude Code's hook contract."""
+
+from __future__ import annotations
+
+import json
+
+from handrail.model import Action, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model import Json, Verdict
+
+
+def render(verdict: Verdict, event_name: str) -> Reply:
+    """A pass prints nothing: answering "allow" would skip the user's own permission prompt."""
+    output: Json = {}
+    for_user = [*verdict.notices, *([verdict.message] if verdict.action is Action.WARN else [])]
+    if for_user:
+        output["systemMessage"] = "\n".join(for_user)
+    specific: Json = {}
+    if verdict.action is Action.ASK:
+        specific = {"permissionDecision": "ask", "permissionDecisionReason": verdict.message}
+    elif verdict.action in (Action.INFORM, Action.WARN) and event_name != "Stop":  # there it would continue the turn
+        specific = {"additionalContext": verdict.message}
+    if specific:
+        output["hookSpecificOutput"] = {"hookEventName": event_name, **specific}
+    stdout = json.dumps(output) + "\n" if output else ""
+    return Reply(2, stdout, verdict.message + "\n") if verdict.action is Action.BLOCK else Reply(0, stdout)

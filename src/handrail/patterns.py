@@ -1,0 +1,81 @@
+"""Gitignore patterns. pathspec translates them once, with the policy; matching needs only `re`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from handrail.model import Json
+    from handrail.project import Project
+
+IGNORE_CASE = sys.platform == "darwin"  # as its default file system does
+_WILDCARD = r"\[[^\]]+\]|[*?\\]"
+
+
+def compile_pattern(text: str) -> Json:
+    """Raises ValueError for a pattern that can match nothing."""
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    negated = text.startswith("!")
+    glob = text.removeprefix("!").strip()
+    home = glob.startswith("~/")
+    glob = glob.removeprefix("~") if home else glob.removeprefix(".") if glob.startswith("./") else glob
+    regex, _ = GitIgnoreSpecPattern.pattern_to_regex(glob)
+    if regex is None:
+        raise ValueError(f"{text!r} matches no file")
+    return {
+        "text": text,
+        "glob": glob,
+        "regex": regex,
+        "negated": negated,
+        "home": home,
+        "anchored": "/" in glob.rstrip("/") and not glob.startswith("**/"),
+        "literal": max(re.split(f"/|{_WILDCARD}", glob), key=len).lower(),
+    }
+
+
+def match(patterns: Sequence[Json], path: str, project: Project) -> Json | None:
+    """The pattern that selects an absolute path. As in gitignore, the last match decides."""
+    lowered = path.lower()
+    for pattern in reversed(patterns):
+        if pattern["literal"] in lowered:  # spares most calls the compiling of a regex
+            subject = _subject(pattern, path, project)
+            if subject and re.search(pattern["regex"], subject, re.IGNORECASE if IGNORE_CASE else 0):
+                return None if pattern["negated"] else pattern
+    return None
+
+
+def _subject(pattern: Json, path: str, project: Project) -> str | None:
+    """`path` as seen from the folder that the pattern is relative to."""
+    if pattern["home"]:
+        home = os.path.expanduser("~")
+        bases = (os.path.join(base, "") for base in (home, os.path.realpath(home)))
+        return next((path[len(base) :] for base in bases if path.startswith(base)), None)
+    relative = project.relative(path)
+    if relative is None and not pattern["anchored"]:
+        return path.lstrip("/")  # a bare name matches outside the project too: MEMORY.md lives there
+    return relative
+
+
+def spellings(path: str) -> list[str]:
+    """A path as given, with its folders resolved, and with the file itself resolved if it is a symlink."""
+    return list(dict.fromkeys((path, resolve_folders(path), os.path.realpath(path))))
+
+
+def resolve_folders(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)
+
+
+def example(pattern: Json, project: Project) -> str:
+    """An absolute path that the pattern is likely to match; callers check with `match`."""
+    glob: str = pattern["glob"]
+    glob = glob + "x" if glob.endswith("/") else glob
+    glob = re.sub(r"\[([^\]]+)\]", lambda m: "_" if m[1][0] in "!^" else m[1][0], glob.replace("**/", ""))
+    name = re.sub(r"\*+|\?", "x", glob).replace("\\", "")
+    return os.path.join(os.path.expanduser("~") if pattern["home"] else project.root, name.lstrip("/"))

@@ -1,0 +1,93 @@
+"""Validate a policy's text, and word its errors for the person who wrote it."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from handrail.policy import PolicyError
+from handrail.policy.schema import Policy
+
+Json = dict[str, Any]
+
+_EXPECTED = {"model_type": "a table", "dict_type": "a table", "list_type": "a list", "int_type": "a whole number"}
+
+
+def compile_policy(text: str | None, path: str) -> tuple[Json, Json]:
+    """The policy as written, and as the guards take it. `text` is None for a file that cannot be read."""
+    if text is None:
+        raise PolicyError(f"{path}: cannot be read.")
+    text = text.removeprefix("\ufeff")
+    if undecodable := re.search("[\0\udc80-\udcff]", text):
+        line = text.count("\n", 0, undecodable.start()) + 1
+        raise PolicyError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8.")
+    try:
+        written = tomllib.loads(text)
+        return written, Policy.model_validate(written).model_dump()
+    except tomllib.TOMLDecodeError as error:
+        cause, _, place = str(error).rpartition(" (at ")
+        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(text.splitlines())
+        raise PolicyError(f"{path}, line {line}: not valid TOML: {cause}.") from None
+    except ValidationError as error:
+        problems = sorted((_line_of(problem["loc"], text), _cause(problem)) for problem in error.errors())
+        raise PolicyError(" ".join(f"{path}, line {line}: {cause}" for line, cause in problems[:3])) from None
+
+
+def compile_stored(written: Json | None) -> tuple[Json, Json]:
+    """A policy that was valid once, or else the defaults."""
+    try:
+        return written or {}, Policy.model_validate(written or {}).model_dump()
+    except ValidationError:
+        return compile_stored(None)
+
+
+def _cause(problem: ErrorDetails) -> str:
+    keys = [key for key in problem["loc"] if isinstance(key, str) and key != "[key]"]
+    name = ".".join(keys)
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key `{name}`. {_suggestion(keys)}"
+    if problem["type"] == "value_error":
+        return f"`{name}`: {problem['ctx']['error']}."
+    if problem["type"] == "missing":
+        return f"`{name}` is missing."
+    expected = _EXPECTED.get(problem["type"]) or problem["msg"].removeprefix("Input should be ")
+    return f"`{name}` must be {expected}, not {problem['input']!r}."
+
+
+def _suggestion(keys: list[str]) -> str:
+    *parents, key = keys
+    if parents and key in Policy.model_fields:
+        return "It belongs at the top of the file, before any table."
+    table: Any = Policy
+    for parent in parents:
+        is_model = isinstance(table, type) and issubclass(table, BaseModel)
+        table = table.model_fields[parent].annotation if is_model else get_args(table)[-1]
+    return f"The nearest valid key is `{difflib.get_close_matches(key.lower(), table.model_fields, 1, 0)[0]}`."
+
+
+def _line_of(location: Sequence[str | int], text: str) -> int:
+    """No TOML library gives positions, so find the first statement after which the key exists."""
+    lines = text.split("\n")
+    start, best, deepest = 1, 1, 0
+    for end in range(1, len(lines) + 1):
+        try:
+            depth = _depth_found(location, tomllib.loads("\n".join(lines[:end]) + "\n"))
+        except tomllib.TOMLDecodeError:
+            continue
+        if depth > deepest:
+            best, deepest = start, depth
+        start = end + 1
+    return best
+
+
+def _depth_found(location: Sequence[str | int], value: Any) -> int:
+    for depth, key in enumerate(location):
+        try:
+            value = value[key]
+        except (LookupError, TypeError):
+            return depth
+    return len(location)

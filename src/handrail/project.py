@@ -1,0 +1,66 @@
+"""Where a project keeps its policy and state, found without starting git."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.files import read_text
+from handrail.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+POLICY_FILE = "handrail.toml"
+STATE_DIR_VARIABLE = "HANDRAIL_STATE_DIR"  # `prove` points the hook at a throwaway folder, to leave no trace
+
+
+class Project(Record):
+    root: str  # of the main checkout
+    git_dir: str | None  # git's common directory
+    state_dir: str
+
+    @property
+    def policy_file(self) -> str:
+        return os.path.join(self.root, POLICY_FILE)
+
+    def worktree_of(self, path: str) -> str | None:
+        """The root of this project's worktree that holds `path`, if one does."""
+        for folder in ancestors(path):
+            if folder == self.root or (self.git_dir and _common_dir(folder) == self.git_dir):
+                return folder
+        return None
+
+    def relative(self, path: str) -> str | None:
+        worktree = self.worktree_of(path)
+        return None if worktree is None else path[len(worktree) :].lstrip("/")
+
+    def display(self, path: str) -> str:
+        return self.relative(path) or self.relative(os.path.realpath(path)) or path
+
+
+def find_project(start: str) -> Project:
+    """The repository around `start`; outside git, the nearest folder with a policy, else `start` itself."""
+    start = os.path.realpath(start)
+    for folder in ancestors(start):
+        if git_dir := _common_dir(folder):
+            # A submodule, or a worktree of a bare repository, has no other main checkout.
+            root = os.path.dirname(git_dir) if os.path.basename(git_dir) == ".git" else folder
+            return Project(root, git_dir, os.path.join(git_dir, "handrail"))
+    root = next((folder for folder in ancestors(start) if os.path.isfile(os.path.join(folder, POLICY_FILE))), start)
+    return Project(root, None, os.path.join(root, ".handrail"))
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """`path`, then each folder above it."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def _common_dir(folder: str) -> str | None:
+    git_dir = os.path.join(folder, ".git")
+    if os.path.isfile(git_dir):
+        git_dir = os.path.join(folder, (read_text(git_dir) or "").removeprefix("gitdir:").strip())
+        git_dir = os.path.join(git_dir, (read_text(os.path.join(git_dir, "commondir")) or "").strip())
+    return os.path.realpath(git_dir) if os.path.exists(os.path.join(git_dir, "HEAD")) else None

@@ -1,0 +1,158 @@
+"""Session state and the log, in SQLite."""
+
+from __future__ import annotations
+
+import _sqlite3 as sqlite3  # the `sqlite3` package adds only date adapters, and 0.2 of the floor to import them
+import json
+import os
+
+from handrail.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+    from typing import Any
+
+    from handrail.model import Json, Origin
+
+FORMAT = 1
+FILE = "store.sqlite3"
+_LOCK_WAIT = 2.0
+_DAY = 86400
+_LOG_ROWS = 100_000
+_SCHEMA = (
+    "CREATE TABLE state (session, agent, key, value, time, PRIMARY KEY (session, agent, key)) WITHOUT ROWID",
+    "CREATE TABLE delivery (session, key, time, PRIMARY KEY (session, key)) WITHOUT ROWID",
+    "CREATE TABLE log (id INTEGER PRIMARY KEY, time, session, agent, kind, guard, message)",
+    "CREATE TABLE meta (key PRIMARY KEY, value) WITHOUT ROWID",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class StoreError(Exception):
+    """The store cannot be used for this event."""
+
+
+class Entry(Record):
+    """A line of the log."""
+
+    time: float
+    session: str
+    agent: str
+    kind: str  # a verdict's action, a notice's kind, or "error"
+    guard: str
+    message: str
+
+
+class Store:
+    """One event's transaction. It begins at first use, so that slow stateless work holds no lock."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.path = os.path.join(folder, FILE)
+        self._connection: Connection | None = None
+        self._failure: StoreError | None = None
+
+    def recall(self, session: str, agent: str, key: str) -> Json:
+        rows = self._run("SELECT value FROM state WHERE (session, agent, key) = (?, ?, ?)", session, agent, key)
+        return json.loads(rows[0][0]) if rows else {}
+
+    def remember(self, session: str, agent: str, key: str, value: Json, now: float) -> None:
+        self._run("REPLACE INTO state VALUES (?, ?, ?, ?, ?)", session, agent, key, json.dumps(value), now)
+
+    def first_delivery(self, session: str, key: str, now: float) -> bool:
+        if self._run("SELECT 1 FROM delivery WHERE (session, key) = (?, ?)", session, key):
+            return False
+        self._run("INSERT INTO delivery VALUES (?, ?, ?)", session, key, now)
+        return True
+
+    def log(self, now: float, origin: Origin, kind: str, guard: str, message: str) -> None:
+        self._run(
+            "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?)", now, origin.session, origin.agent, kind, guard, message
+        )
+
+    def entries(self, kind: str, since: float) -> list[Entry]:
+        columns = "time, session, agent, kind, guard, message"
+        rows = self._run(f"SELECT {columns} FROM log WHERE kind = ? AND time >= ? ORDER BY id", kind, since)
+        return [Entry(*row) for row in rows]
+
+    def last_event(self) -> float | None:
+        rows = self._run("SELECT value FROM meta WHERE key = 'last_event'")
+        return rows[0][0] if rows else None
+
+    def mark_event(self, now: float) -> None:
+        """Note that an event arrived. The first one of each hour prunes."""
+        if (self.last_event() or 0) // 3600 != now // 3600:
+            self._run("DELETE FROM delivery WHERE time < ?", now - 3600)
+            self._run("DELETE FROM state WHERE time < ?", now - 30 * _DAY)
+            self._run(
+                "DELETE FROM log WHERE time < ? OR id <= (SELECT max(id) FROM log) - ?", now - 90 * _DAY, _LOG_ROWS
+            )
+        self._run("REPLACE INTO meta VALUES ('last_event', ?)", now)
+
+    def commit(self) -> None:
+        self._run("COMMIT")
+        self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        if self._failure:
+            raise self._failure
+        try:
+            return (self._connection or self._begin()).execute(statement, values).fetchall()
+        except (sqlite3.Error, OSError) as error:
+            self.close()
+            self._failure = StoreError(f"cannot use {self.path}: {error}{self._set_aside(error)}")
+            raise self._failure from error
+
+    def _begin(self) -> Connection:
+        make_state_dir(self.folder)
+        self._connection = connection = sqlite3.connect(self.path, timeout=_LOCK_WAIT, isolation_level=None)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        if not connection.execute("PRAGMA user_version").fetchone()[0]:
+            self._create(connection)
+        connection.execute("BEGIN IMMEDIATE")
+        (found,) = connection.execute("PRAGMA user_version").fetchone()
+        if found != FORMAT:
+            raise OSError(f"it has format {found}, from a newer handrail; this one reads format {FORMAT}")
+        return connection
+
+    def _create(self, connection: Connection) -> None:
+        import fcntl
+
+        # SQLite does not wait for the lock that switching to WAL needs, so first events queue up here.
+        folder = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            if not connection.execute("PRAGMA user_version").fetchone()[0]:
+                os.chmod(self.path, 0o600)
+                connection.execute("PRAGMA journal_mode = WAL")
+                connection.executescript(";".join(("BEGIN IMMEDIATE", *_SCHEMA, "COMMIT")))
+        finally:
+            os.close(folder)
+
+    def _set_aside(self, error: Exception) -> str:
+        """Move a corrupt store out of the way, so that the next event starts a new one."""
+        if getattr(error, "sqlite_errorname", "") not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+            return ""
+        kept = f"{self.path}.corrupt-{os.urandom(4).hex()}"
+        try:
+            for suffix in ("-wal", "-shm", ""):
+                if os.path.exists(self.path + suffix):
+                    os.rename(self.path + suffix, kept + suffix)
+        except OSError:
+            return ""
+        return f" (set aside as {os.path.basename(kept)})"
+
+
+def make_state_dir(folder: str) -> None:
+    if not os.path.isdir(folder):
+        try:
+            os.mkdir(folder, 0o700)
+        except FileExistsError:
+            if not os.path.isdir(folder):
+                raise
