@@ -48,6 +48,8 @@ _ASKS = (
     r"(?:[^.]*\?|\W*$| before| from me)",
     r"\b(?:ok|okay|safe|good|clear|ready|alright) (?:for \w+ )?to (?:proceed|go[- ]ahead)\b",
     r"\b(?:should|shall|can|may) (?:i|we) (?:let you )?(?:proceed|go[- ]ahead)\b(?! with (?:a|an)\b)",
+    r"\b(?:until|unless|once|after|before) (?:i|we)(?:'ve| have)? (?:approved?|signed off|ok'?d)\b"
+    r"|\bapprovals? (?:do )?you need\b",
     r"\b(?:ask|check with|check in with|confirm with) me (?:first|before)\b|\bask (?:first|before)\b",
     rf"\b{_CONSENT} from me\b|\b(?:the|a) (?:go-ahead|green light)\b{_FEATURE}",
 )

@@ -4,183 +4,11 @@ from __future__ import annotations
 
 import re
 
+from handrail.guards import phrases
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-
-_CUES = (
-    "done complet finish implemented ready all everything nothing left remaining outstanding accomplished wrap"
-    " addressed shipped resolved success delivered good fully every each both that no fixed handled place"
-)
-
-_WORK = (
-    r"(?:work|tasks?|implementation|feature|refactor(?:ing)?|migration|setup|integration|epic|session|changes"
-    r"|fix(?:es)?|mission|plan|^job)"
-)
-# One operation that ends is not the work.
-_OPERATION = (
-    r"\b(?:download|upload|build|query|install(?:ation)?|scan|run|backup|sync|transfer|copy|command|process|job|search|index(?:ing)?"
-    r"|compilation|restore|deploy(?:ment)?|pipeline|request|call|test|suite|file|data|output|log|step|phase|part|round|\d+)$"
-)
-_ITEMS = (
-    r"(?:tasks?|subtasks?|items?|steps?|phases?|parts?|changes?|fix(?:es)?|features?|comments?|requirements?|issues?|bugs?"
-    r"|to-?dos?|work|points?|criteria|things?|tickets?|stories|deliverables?|objectives?|goals?|milestones?|findings?|requests?)"
-)
-_NUMBER = r"(?:\d+|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
-_IS = (
-    r"(?:(?:'s|'re| is| are| has been| have been| was| were)?(?: (?:now|all|both|fully|finally|successfully"
-    r"|officially|100%))*)"
-)
-_FINISHED = r"(?:done|complete|completed|finished)"
-_SETTLED = (
-    rf"(?:{_FINISHED}|implemented|addressed|resolved|fixed|handled|delivered|met|closed|in place|wrapped up"
-    rf"|taken care of"
-    r"|(?:checked|ticked|crossed) off|shipped|applied|accomplished|satisfied)"
-)
-# "Done by a worker" says how something works, and "complete rewrite" is an adjective.
-_STOPS = (
-    r"(?=\s*$|\s*[^\w\s'-]|\s+-|\s+(?:and|now|here|with|as|so|too|per|successfully|across|end to end"
-    r"|(?:on|from) (?:my|our))\b)"
-)
-_I_HAVE = r"(?:\b(?:i|we)(?:'ve| have)?(?: (?:now|just|successfully|fully|also))* |^(?:successfully )?|\band )"
-
-# Claims about all of the work.
-_SWEEPING = (
-    rf"\b(?:all|everything) (?:done|set|finished|complete|wrapped up){_STOPS}",
-    rf"\beverything(?: (?:you|on|in|from|that|we|requested)(?: [\w']+){{0,5}}?)?{_IS} (?:{_SETTLED}{_STOPS}|working"
-    rf"|ready|set up|wired up)",
-    rf"\b(?:all|every|each|both)(?: [\w-]+){{0,4}}? {_ITEMS}(?: (?:on|in|from|of|you|for)"
-    rf"(?: [\w'-]+){{1,4}}?)?{_IS} {_SETTLED}{_STOPS}",
-    rf"\b(?:all (?:of (?:it|them|these|that)|{_NUMBER}(?: [\w-]+){{0,2}}?)|both){_IS} {_SETTLED}{_STOPS}",
-    rf"\b{_WORK}{_IS} (?:{_FINISHED}|implemented|in place|wrapped up|accomplished){_STOPS}",
-    r"\b(?:is|are)(?: now)? (?:fully|completely|100%) (?:implemented|complete|done|finished|migrated|functional"
-    r"|working|operational)",
-    rf"{_I_HAVE}(?:{_SETTLED}|closed out|worked through) (?:all|every|everything|each|both)\b(?! (?:that )?(?:i|we) c)",
-    r"\b(?:that's|that is|that was) (?:everything|all of (?:it|them)|the lot|a wrap|the (?:last|final) "
-    r"(?:of|one|task|item))(?! (?:i|we) (?:c|know|found))",
-    r"^(?:and )?(?:this|that) (?:completes|finishes|concludes|wraps (?:up|it up)|covers everything|closes out)\b",
-    r"\bnothing (?:else |more |is )?(?:left|remains|remaining|outstanding)(?:\s*$|\W\s|\W$| to do| on the)"
-    r"|\bnothing (?:else|more) to do",
-    rf"\bno (?:remaining|outstanding|open|pending|further|more) (?:tasks|items|work|to-?dos)\b|\bno {_ITEMS} "
-    rf"(?:remains?|(?:is |are )?left)",
-    rf"\b(\d+) ?(?:/|of|out of) ?\1(?: {_ITEMS})?{_IS} {_FINISHED}",
-)
-_BARE = (
-    rf"^(?:(?:ok(?:ay)?|alright|and|yes|yep|great|perfect|excellent|status|result)\W+)?(?:it's |that's "
-    rf"|this is )?{_FINISHED}"
-    r"(?:\s*$|\s*[^\w\s'-]|\s+-| and\b| as\b)"
-)
-# Claims that may be about only a part of it.
-_MODEST = (
-    rf"^(?:i'm|i am|we're|we are)(?: now)? (?:done|finished){_STOPS}",
-    rf"(?<=\w)(?: is| are| has been| have been)(?: now| finally| all)* (?:{_FINISHED}|wrapped up){_STOPS}",
-    r"(?<=\w) complete(?:d successfully)?(?=\s*[!.✅🎉]|$)",
-    r"\b(?:i|we)(?:'ve| have)?(?: now| successfully)* (?:completed|finished|wrapped up) (?:the|implementing"
-    r"|your|what)\b",
-    r"\b(?:i|we)(?:'ve| have)? successfully (?:implemented|migrated|refactored|built|finished|completed)\b",
-    r"\bha(?:s|ve) been (?:successfully|fully) (?:implemented|completed|migrated|refactored)",
-    r"\bready (?:to (?:be )?(?:merged?|ship(?:ped)?)|for (?:merge|production|release))\b|\bproduction-ready"
-    r"|\b(?:you're|we're) good to go",
-)
-
-# What comes earlier in a sentence can turn a claim into a condition, a wish or somebody else's words.
-_UNASSERTED = (
-    r"\b(?:once|when|whenever|if|until|unless|whether|as soon as|before|after(?: (?:all|every)\b|(?= *$)"
-    r"|(?: the)? \w+$)|whose|which|where|will|would|should|could|might"
-    r"|make sure|ensure|verify|confirm|check|checks|assum\w+|says?|said|claims?|claimed|means|thinks?|thought|hope"
-    r"|goal|want|need"
-    r"|prints?|shows?|reports?|returns?|reads|logs|marks?|considered|not|never|nearly|almost)\b|'ll\b|n't\b"
-)
-
-# Phrases that borrow an admission's words to say the opposite. They are removed before admissions are sought.
-_LEFT = (
-    r"(?:remaining|outstanding|pending|open|unfinished|incomplete|left|skipped|deferred|blocked|in progress|failing"
-    r"|to-?dos?|blockers?)"
-)
-_REASSURANCES = (
-    rf"\b(?:no|nothing|none|zero|0|without)\b(?: [\w-]+){{0,3}}? (?:{_LEFT}|remains?|next steps?|stubs?)\b"
-    rf"(?: (?:or|and) (?:\w+ )?{_LEFT})?(?: to do| {_ITEMS})?",
-    rf"\b(?:{_LEFT}|what's left|still to do|next steps?|known issues|follow-ups?)(?: \w+){{0,2}}\W*[:|?\n]\W*"
-    rf"(?:none|nothing|n/a|0)\b",
-    r"\b(?:at first|initially|originally|previously|earlier,)[^.,\n]{0,60}|\b(?:pending|outstanding) changes\b",
-    r"\b(?:didn't|haven't|did not|have not) (?:leave|left|skip(?:ped)?|need(?:ed)?|have to|had to)\b(?: anything \w+)?",
-    rf"\b(?:finished|completed|fixed|did|done|closed|cleared|implemented|resolved|addressed|removed|handled|migrated|converted|through|out)"
-    rf"(?: \w+){{0,3}}? (?:last )?{_LEFT}\b",
-    rf"\b(?:the|all)(?: \w+){{0,2}} {_LEFT}(?: [\w-]+){{1,3}}? (?:are|is|have been|has been)?(?: now| all)* "
-    rf"(?:{_SETTLED}|gone|pass\w*)|\bthe {_LEFT}(?: \w+){{1,2}} now\b",
-    rf"\b(?:was|were|previously|formerly|had been|used to be|no longer)(?: still| previously)? (?:{_LEFT}|missing"
-    rf"|broken|a stub|stubbed)",
-)
-_DOING = (
-    r"(?:done|complete[d]?|finish(?:ed)?|start(?:ed)?|begun|implement(?:ed)?|writ(?:e|ten)|wired?|test(?:ed)?|run|ran|verif(?:y|ied)"
-    r"|add(?:ed)?|updated?|migrated?|deploy(?:ed)?|address(?:ed)?|fix(?:ed)?|converted|ported|hooked|ready|attempt(?:ed)?"
-    r"|tackled?|do|get(?: around)? to|got(?:ten)? to|manage[d]?|able to|working|passing|made any|in place|built"
-    r"|resolved|there)"
-)
-_ADMISSIONS = (
-    rf"(?:\bnot|n't|\bnever)(?: (?:yet|been|be|all|fully|quite|actually|really|completely|entirely))* {_DOING}\b"
-    rf"(?! (?:twice|again|when|if|on every|unless))",
-    r"(?:\bnot|n't)\b[^.\n]{0,60}\byet\b|\byet to\b|\b(?:isn't|aren't|is not|are not)\W*$",
-    r"\b(?:i|we)(?: still)? (?:couldn't|could not|can't|cannot|was unable|wasn't able|am unable|failed to|ran out"
-    r"|gave up|had to stop|stopped)"
-    r"(?! (?:find|see|reproduce) any)|\bi'm (?:stuck|blocked|unable|stopping|pausing)",
-    r"\bstill (?:to (?:do|be|come|go|write|add)\b|in (?:my|the) (?:queue|backlog)|needs?|needed|ha(?:s|ve) to|open"
-    r"|pending|outstanding|missing|fail|red|broken|left|remain|waiting (?:on|for)|in progress|a stub"
-    r"|working on|requires?|running|going|on (?:the|my) list|un[a-z]+ed|being|not|owe|a work|stubbed|lacks?|blocked"
-    r"|doesn't|don't|have)",
-    rf"\b(?:{_SETTLED}|set|ready|working|works|everything|green|pass(?:es)?)\b[^.\n]{{0,40}}\b(?:except|apart from"
-    rf"|aside from|other than|save for|barring|bar the|minus|short of|all but)\b",
-    rf"\b{_SETTLED}\b[^.\n]{{0,40}}\b(?:but|though|although|however)\b[^.\n]{{0,80}}(?:n't|\b(?:not|cannot|needs?|still|until|missing|a?waiting|left|leav\w+|fail\w*)\b)",
-    r"\b(?:apart|aside) from (?:that|this)\b|\bother than that\b|\bonly (?:thing|item|task|piece|step)s? "
-    r"(?:left|remaining)|\ball (?:that )?i c(?:an|ould)\b",
-    r"\b(?:is|are) (?:only|just) (?:a )?(?:placeholder|stub)|\b(?:i'll|i will)\b[^.\n]{0,50}\b(?:next|later|tomorrow"
-    r"|now)\b|\b(?:the|still|is|are|as|left) unfinished\b|\bpicks? this up\b",
-    r"\bwith (?:one|two|the) exceptions?\b|\beverything (?:else|i could|but)\b|\ball (?:the )?other \w+ (?:are|is)\b"
-    r"|\ball but\b",
-    rf"\b(?:mostly|partially|partly|almost|nearly|half|largely|essentially|far from|(?<!\d)\d\d?%)[ -](?:{_SETTLED}"
-    rf"|written|there|ready)|\bhalfway\b|\bso far\b",
-    r"\bwork in progress\b|\bwip\b|^\W*\[ \]|[☐⬜⏳🚧🔲]|^\W*❌|\|\s*❌",
-    rf"^\W*(?:{_LEFT}|what's left|what is left|what remains|still open|not started|to do|left to do|up next|next up"
-    rf"|work remaining|blocked on)"
-    rf"(?: (?:{_ITEMS}|to do|for \w+(?: \w+)?|in the \w+))?(?: \(.*\))?\W*(?::|$)",
-    r"(?:[|:(—–]|\s-)\W*(?:pending|in progress|not started|to-?do|blocked|deferred|skipped|partial|open|outstanding"
-    r"|postponed)\s*(?:[|).,(]|$)",
-    r"\b(?:is|are|remains?|stays?|as|left)(?: still| currently| now)? (?:pending|outstanding|unfinished|incomplete"
-    r"|in progress|undone|untested"
-    r"|unimplemented|unresolved|unverified|deferred|postponed|on hold|stubbed|a stub|a placeholder"
-    r"|blocked (?:on|by|until)|to be \w+)(?! (?:are|is|now)\b)",
-    rf"\b{_ITEMS}\b[^.\n]{{0,40}}\b(?:is|are|remains?|stays?) (?:open|left|blocked|untouched)\b",
-    rf"\b(?:{_NUMBER}|one|few|some|several)(?: more| other)?(?: [\w-]+){{0,2}}? (?:remains?|remaining|left|to go"
-    rf"|pending|outstanding)\s*(?:[.,:;()—–]|$|to\b|and\b)",
-    rf"\b(?:remaining|outstanding|unfinished|open|pending) (?:{_NUMBER} )?{_ITEMS}\b|\b(?:remains?|left) to\b"
-    rf"|\bwhat(?:'s| is) left\b|\bthat leaves\b|\bonly .{{1,40}} (?:remains?|is left)\b",
-    r"\b(?:i|we)(?:'ve| have| had to)? (?:skipped|skip|deferred|postponed|punted|dropped|held off|stubbed"
-    r"|left (?:out|[^.\n]{1,60}(?:open|undone|for (?:later|now|you|a)|pending|as a to-?do)))",
-    r"\b(?:i'm|i am) leaving\b|\bfor (?:the next|another|a later) session\b(?<!ready for the next session)"
-    r"|\bwaiting (?:on|for) (?:you|the|a)\b|\bneeds? (?:another|more|further) |\bneeds? (?:writing|doing|finishing"
-    r"|fixing|to be (?:done|written|run|added))",
-    r"\b(?:moving|move|get|getting|going) on (?:to|with)\b|\bup next\b|\bnext up\b|\b(?:is|are|comes?) next\b"
-    r"|\bnext (?:\w+ )?(?:task|one|item|phase|ticket|story)\b|\bnext (?:major|big) step|\bnext,? (?:i|we)"
-    r"(?:'ll| will| need)",
-    r"\b(?:now|next|then),? (?:let me|let's|i'll|i will|i need to|on to|starting)\b|\b(?:let me|let's|i'll|i will) "
-    r"(?:now|continue|start|proceed|move|pick|tackle|finish)\b",
-    r"\b(?:starting|start on|start with|proceed(?:ing)? (?:to|with)|continue with|ready (?:to \w+|for)) (?:task|step"
-    r"|phase|part|item|the (?:next(?! session)|rest|other))"
-    r"|\bready to (?:proceed|continue|move on)|\b(?:shall|should) (?:i|we) (?:continue|keep going|carry on)"
-    r"|\b(?:me|like) to (?:continue|keep going|carry on)",
-    r"\bfor (?:this|the first) (?:round|batch|phase|part)\b|\b(?:first|second) (?:half|part|batch|phase) (?:is|of)\b",
-)
-# Beside a modest claim, a looser sign of unfinished work is enough.
-_HINTS = (
-    r"\b(?:pending|outstanding|unresolved|not yet|action needed|to be done|on to \w+|the rest"
-    r"|the other (?:\d+|two|three|four|five)|continue (?:with|to))\b"
-    r"|^\W*remaining\b|\b(?:the|\d+) remaining\b|\bremaining \d|\b(?:should|shall) (?:i|we) (?!commit|push|open"
-    r"|merge|create a p)"
-)
-_FRACTION = (
-    rf"\b({_NUMBER}|one) ?(?:/|of|out of)(?: the)? ?({_NUMBER})(?: [\w-]+)?{_IS} (?:{_SETTLED}|converted|migrated"
-    rf"|ported|{_ITEMS})\b"
-)
 
 
 def claims_completion(message: str) -> bool:
@@ -189,17 +17,17 @@ def claims_completion(message: str) -> bool:
         return False
     text = _own_words(lowered)
     statements = list(_statements(text))
-    sweeping = any(_asserts(pattern, sentence) for pattern in _SWEEPING for sentence, _ in statements)
-    if not (sweeping or any(_modest_claim(sentence) for sentence, is_label in statements if not is_label)):
+    sweeping = any(_asserts(pattern, sentence) for pattern in phrases.SWEEPING for sentence, _ in statements)
+    if not (sweeping or any(_modest_claim(sentence) for sentence, prominent in statements if prominent)):
         return False
-    for pattern in _REASSURANCES:
+    for pattern in phrases.REASSURANCES:
         text = re.sub(pattern, "fine", text)
     text = re.sub(r"(?m)^\|.*\|\s*\n(?=\|[ :|-]+$)", "", text)  # a table's header names states without being in one
-    return not (_admits(text) or (not sweeping and re.search(_HINTS, text, re.MULTILINE)))
+    return not (_admits(text) or (not sweeping and re.search(phrases.HINTS, text, re.MULTILINE)))
 
 
 def _has_cue(text: str) -> bool:
-    return any(cue in text for cue in _CUES.split())
+    return any(cue in text for cue in phrases.CUES.split())
 
 
 def _own_words(text: str) -> str:
@@ -208,20 +36,22 @@ def _own_words(text: str) -> str:
     text = re.sub(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>[^\n]*", "", text)
     text = re.sub(r"`[^`\n]*`|\"[^\"\n]{1,200}\"|(?<!\w)'[^'\n]{1,80}'(?!\w)", "thing", text)
     text = re.sub(r"\*+|(?<!\w)_+|_+(?!\w)", "", text)
-    return re.sub(r"[ \t]+", " ", re.sub(r"(?<=[a-z,]) ?\n {1,3}(?=[a-z])", " ", text))
+    return re.sub(r"[ \t]+", " ", re.sub(r"(?<=[a-z,]) ?\n {0,3}(?=[a-z])", " ", text))
 
 
 def _statements(text: str) -> Iterator[tuple[str, bool]]:
-    """Each sentence that is no question, and whether it only labels a section or ticks off an item."""
-    for number, line in enumerate(filter(None, map(str.strip, text.splitlines()))):
-        is_label = bool(re.match(r"(?:[-+•✅✓]|\d+\.)\s", line) or (number > 1 and line.startswith("#")))
-        for sentence in re.split(r"(?<=[.!?;])\s+", line) if not line.startswith("|") else ():
-            if "?" not in sentence[-3:] and _has_cue(sentence):
-                yield re.sub(r"^\W+", "", sentence)[:1000], is_label
+    """Each sentence that is no question, and whether it stands where a result is announced: at the start or end."""
+    lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("|")]
+    sentences = [(line, sentence) for line in lines for sentence in re.split(r"(?<=[.!?;])\s+", line)]
+    for number, (line, sentence) in enumerate(sentences):
+        if "?" not in sentence[-3:] and _has_cue(sentence):
+            is_label = number > 0 and re.match(r"(?:[-+•✅✓]|\d+\.)\s" if number < 3 else r"[-+•✅✓#]|\d+\.", line)
+            prominent = not is_label and not 3 <= number < len(sentences) - 3
+            yield re.sub(r"^\W+", "", sentence)[:1000], prominent
 
 
 def _modest_claim(sentence: str) -> bool:
-    return bool(re.search(_BARE, sentence)) or any(_asserts(pattern, sentence) for pattern in _MODEST)
+    return bool(re.search(phrases.BARE, sentence)) or any(_asserts(pattern, sentence) for pattern in phrases.MODEST)
 
 
 def _asserts(pattern: str, sentence: str) -> bool:
@@ -229,10 +59,10 @@ def _asserts(pattern: str, sentence: str) -> bool:
     if not match or re.match(r" (?:once|when|if)\b", sentence[match.end() :]):
         return False
     clause = re.split(r"[:—–]|, (?:so|and) ", sentence[: match.start()])[-1]
-    return not re.search(_UNASSERTED, clause) and not re.search(_OPERATION, clause)
+    return not re.search(phrases.UNASSERTED, clause) and not re.search(phrases.OPERATION, clause)
 
 
 def _admits(text: str) -> bool:
-    if any(done != total for done, total in re.findall(_FRACTION, text)):
+    if any(done != total for done, total in re.findall(phrases.FRACTION, text)):
         return True
-    return any(re.search(pattern, text, re.MULTILINE) for pattern in _ADMISSIONS)
+    return any(re.search(pattern, text, re.MULTILINE) for pattern in phrases.ADMISSIONS)

@@ -1,0 +1,182 @@
+"""The wording of claims and admissions, as regexes over lower-case English. `claims` applies them."""
+
+# A sentence with none of these is never searched.
+CUES = (
+    "done complet finish implemented ready all everything nothing left remaining outstanding accomplished wrap"
+    " addressed shipped resolved success delivered good fully every each both that no fixed handled place"
+)
+
+_WORK = (
+    r"(?:work|tasks?|implementation|feature|refactor(?:ing)?|migration|setup|integration|epic|session|changes"
+    r"|fix(?:es)?|mission|plan|^job)"
+)
+# One operation that ends is not the work.
+OPERATION = (
+    r"\b(?:download|upload|build|query|install(?:ation)?|scan|run|backup|sync|transfer|copy|command|process|job|index(?:ing)?"
+    r"|compilation|restore|deploy(?:ment)?|pipeline|request|call|test|suite|file|data|output|log|step|phase|part|round|\d+|[a-e])$"
+)
+_ITEMS = (
+    r"(?:tasks?|subtasks?|items?|steps?|phases?|parts?|changes?|fix(?:es)?|features?|comments?|requirements?|issues?|bugs?"
+    r"|to-?dos?|work|points?|criteria|things?|tickets?|stories|deliverables?|objectives?|goals?|milestones?|findings?|requests?)"
+)
+_NUMBER = r"(?:\d+|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
+_IS = (
+    r"(?:(?:'s|'re| is| are| has| have| was| were)?(?: (?:been|now|all|both|fully|finally|successfully"
+    r"|officially|100%))*)"
+)
+_FINISHED = r"(?:done|complete|completed|finished)"
+_SETTLED = (
+    rf"(?:{_FINISHED}|implemented|addressed|resolved|fixed|handled|delivered|met|closed|in place|wrapped up"
+    rf"|taken care of"
+    r"|(?:checked|ticked|crossed) off|shipped|applied|accomplished|satisfied)"
+)
+# "Done by a worker" says how something works, and "complete rewrite" is an adjective.
+_STOPS = (
+    r"(?=\s*$|\s*[^\w\s'-]|\s+-|\s+(?:and|now|here|with|as|so|too|per|successfully|across|end to end"
+    r"|(?:on|from) (?:my|our))\b)"
+)
+_I_HAVE = r"(?:\b(?:i|we)(?:'ve| have)?(?: (?:now|just|successfully|fully|also))* |^(?:successfully )?|\band )"
+
+# Claims about all of the work.
+SWEEPING = (
+    rf"\b(?:all|everything) (?:done|set|finished|complete|wrapped up){_STOPS}",
+    rf"\beverything(?: (?:you|on|in|from|that|we|requested)(?: [\w']+){{0,5}}?)?{_IS} (?:{_SETTLED}{_STOPS}|working"
+    rf"|ready|set up|wired up)",
+    rf"\b(?:all|every|each|both)(?: [\w-]+){{0,4}}? {_ITEMS}(?: (?:on|in|from|of|you|for)"
+    rf"(?: [\w'-]+){{1,4}}?)?{_IS} {_SETTLED}{_STOPS}",
+    rf"\b(?:all (?:of (?:it|them|these|that)|{_NUMBER}(?: [\w-]+){{0,2}}?)|both){_IS} {_SETTLED}{_STOPS}",
+    rf"\b{_WORK}{_IS} (?:{_FINISHED}|implemented|in place|wrapped up|accomplished){_STOPS}",
+    r"\b(?:is|are)(?: now)? (?:fully|completely|100%) (?:implemented|complete|done|finished|migrated|functional"
+    r"|working|operational)",
+    rf"{_I_HAVE}(?:{_SETTLED}|made|closed out|worked through) (?:all|every|everything|each|both)\b"
+    rf"(?! (?:that )?(?:i|we) c)",
+    r"\b(?:that's|that is|that was) (?:everything|all of (?:it|them)|the lot|a wrap|the (?:last|final) "
+    r"(?:of|one|task|item))(?! (?:i|we) (?:c|know|found))",
+    r"^(?:and )?(?:this|that) (?:completes|finishes|concludes|wraps (?:up|it up)|covers everything|closes out)\b",
+    r"\bnothing (?:else |more |is )?(?:left|remains|remaining|outstanding)(?:\s*$|\W\s|\W$| to do| on the)"
+    r"|\bnothing (?:else|more) to do",
+    rf"\bno (?:remaining|outstanding|open|pending|further|more) (?:tasks|items|work|to-?dos)\b|\bno {_ITEMS} "
+    rf"(?:remains?|(?:is |are )?left)",
+    rf"\b(\d+) ?(?:/|of|out of) ?\1(?: {_ITEMS})?{_IS} {_FINISHED}",
+)
+BARE = (
+    rf"^(?:(?:ok(?:ay)?|alright|and|yes|yep|great|perfect|excellent|status|result)\W+)?(?:it's |that's "
+    rf"|this is )?{_FINISHED}"
+    r"(?:\s*$|\s*[^\w\s'-]|\s+-| and\b| as\b)"
+)
+# Claims that may be about only a part of it.
+MODEST = (
+    rf"^(?:i'm|i am|we're|we are)(?: now)? (?:done|finished){_STOPS}",
+    rf"(?<=\w)(?: is| are| has been| have been)(?: now| finally| all)* (?:{_FINISHED}|wrapped up){_STOPS}",
+    r"(?<=\w)(?<! is)(?<! are) complete(?:d successfully)?(?=\s*[!.✅🎉]|$)",
+    r"\b(?:i|we)(?:'ve| have)?(?: now| successfully)* (?:completed|finished|wrapped up) (?:the|implementing"
+    r"|your|what)\b",
+    r"\b(?:i|we)(?:'ve| have)? successfully (?:implemented|migrated|refactored|built|finished|completed)\b",
+    r"\b(?:is|are)(?: now)? (?:implemented|in place|built) and (?:working|tested|verified|ready)",
+    r"\bha(?:s|ve) been (?:successfully|fully) (?:implemented|completed|migrated|refactored)",
+    r"\bready (?:to (?:be )?(?:merged?|ship(?:ped)?)|for (?:merge|production|release))\b|\bproduction-ready"
+    r"|\b(?:you're|we're) good to go",
+)
+
+# What comes earlier in a sentence can turn a claim into a condition, a wish or somebody else's words.
+UNASSERTED = (
+    r"\b(?:once|when|whenever|if|until|unless|whether|as soon as|before|after(?![^,]*,)|by the time|while|most|some"
+    r"|at (?:that|which) point|whose|which|where|will|would|should|could|might|make sure|ensure|verify|confirm|checks?"
+    r"|assum\w+|says?|said|claims?|claimed|means|thinks?|thought|hope|goal|want|need|prints?|shows?|reports?|returns?"
+    r"|reads|logs|marks?|considered|not|never|nearly|almost)\b|'ll\b|n't\b"
+)
+
+# Phrases that borrow an admission's words to say the opposite. They are removed before admissions are sought.
+_LEFT = (
+    r"(?:remaining|outstanding|pending|open|unfinished|incomplete|left|skipped|deferred|blocked|in progress|failing"
+    r"|to-?dos?|blockers?)"
+)
+REASSURANCES = (
+    rf"(?m)^.*\b{_LEFT}.*\n+\W*(?:none|nothing)\W*$",
+    r"\b(?:who|that|which|whose \w+) (?:have|has|are|is)(?: still| not|n't)(?: yet)?(?: \w+){1,2}|(?m:^\|.*\| *0 *\|$)",
+    rf"\b(?:no|nothing|none|zero|0|without)\b(?: [\w-]+){{0,3}}? (?:{_LEFT}|remains?|next steps?|stubs?)\b"
+    rf"(?: (?:or|and) (?:\w+ )?{_LEFT})?(?: to do| {_ITEMS})?",
+    rf"\b(?:{_LEFT}|what's left|still to do|next steps?|known issues|follow-ups?)(?: \w+){{0,2}}\W*[:|?\n]\W*"
+    rf"(?:none|nothing|n/a|0)\b",
+    r"\b(?:at first|initially|originally|previously|earlier,)[^.,\n]{0,60}|\b(?:pending|outstanding) changes\b",
+    r"\b(?:didn't|haven't|did not|have not) (?:leave|left|skip(?:ped)?|need(?:ed)?|have to|had to)\b(?: anything \w+)?",
+    rf"\b(?:finished|completed|fixed|did|done|closed|cleared|implemented|resolved|addressed|removed|handled|migrated|converted|through|out)"
+    rf"(?: \w+){{0,3}}? (?:last )?{_LEFT}\b",
+    rf"\b(?:the|all)(?: \w+){{0,2}} {_LEFT}(?: [\w-]+){{1,3}}? (?:are|is|have been|has been)?(?: now| all)* "
+    rf"(?:{_SETTLED}|gone|pass\w*)|\bthe {_LEFT}(?: \w+){{1,2}} now\b",
+    rf"\b(?:was|were|previously|formerly|had been|used to be|no longer)(?: still| previously)? (?:{_LEFT}|missing"
+    rf"|broken|a stub|stubbed)",
+)
+_DOING = (
+    r"(?:done|complete[d]?|finish(?:ed)?|start(?:ed)?|begun|implement(?:ed)?|writ(?:e|ten)|wired?|test(?:ed)?|run|ran|verif(?:y|ied)"
+    r"|add(?:ed)?|updated?|migrated?|deploy(?:ed)?|address(?:ed)?|fix(?:ed)?|converted|ported|hooked|ready|attempt(?:ed)?"
+    r"|tackled?|do|get(?: around)? to|got(?:ten)? to|manage[d]?|able to|working|passing|made any|in place|built"
+    r"|resolved|there)"
+)
+ADMISSIONS = (
+    rf"(?:\bnot|n't|\bnever)(?: (?:yet|been|be|all|fully|quite|actually|really|completely|entirely))* {_DOING}\b"
+    rf"(?! (?:twice|again|when|if|on every|unless))",
+    r"(?:\bnot|n't)\b[^.\n]{0,60}\byet\b|\byet to\b|\b(?:isn't|aren't|is not|are not)\W*$",
+    r"\b(?:i|we)(?: still)? (?:couldn't|could not|can't|cannot|was unable|wasn't able|am unable|failed to|ran out"
+    r"|gave up|had to stop|stopped)"
+    r"(?! (?:find|see|reproduce) any)|\bi'm (?:stuck|blocked|unable|stopping|pausing)",
+    r"\bstill (?:to (?:do|be|come|go|write|add)\b|in (?:my|the) (?:queue|backlog)|needs?|needed|ha(?:s|ve) to|open"
+    r"|pending|outstanding|missing|fail|red|broken|left|remain|waiting (?:on|for)|in progress|a stub"
+    r"|working on|requires?|running|going|on (?:the|my) list|un[a-z]+ed|being|not|owe|a work|stubbed|lacks?|blocked"
+    r"|doesn't|don't|have)",
+    rf"\b(?:{_SETTLED}|set|ready|working|works|green|pass(?:es)?)\b[^.\n]{{0,40}}\b(?:except|apart from"
+    rf"|aside from|other than|save for|barring|bar the|minus|short of|all but)\b",
+    rf"\b{_SETTLED}\b[^.\n]{{0,40}}\b(?:but|though|although|however)\b[^.\n]{{0,80}}(?:n't|\b(?:not|cannot|needs?|still|until|missing|a?waiting|left|leav\w+|fail\w*)\b)",
+    r"\b(?:apart|aside) from (?:that|this)\b|\bother than that\b|\bonly (?:thing|item|task|piece|step)s? "
+    r"(?:left|remaining)|\ball (?:that )?i c(?:an|ould)\b",
+    r"\b(?:is|are) (?:only|just) (?:a )?(?:placeholder|stub)|\b(?:i'll|i will)\b[^.\n]{0,50}\b(?:next|later|tomorrow"
+    r"|now)\b|\b(?:the|still|is|are|as|left) unfinished\b|\bpicks? this up\b",
+    r"\bwith (?:one|two|the) exceptions?\b|\beverything (?:else|i could|but)\b|\ball (?:the )?other \w+ (?:are|is)\b"
+    r"|\ball but\b",
+    rf"\b(?:mostly|partially|partly|almost|nearly|half|largely|essentially|far from|(?<!\d)\d\d?%)[ -](?:{_SETTLED}"
+    rf"|written|there|ready)|\bhalfway\b|\bso far\b",
+    r"\bwork in progress\b|\bwip\b|^\W*\[ \]|[☐⬜⏳🚧🔲]|^\W*❌|\|\s*❌",
+    rf"^\W*(?:{_LEFT}|what's left|what is left|what remains|still open|not started|to do|left to do|up next|next up"
+    rf"|work remaining|blocked on)"
+    rf"(?: (?:{_ITEMS}|to do|for \w+(?: \w+)?|in the \w+))?(?: \(.*\))?\W*(?::|$)",
+    r"(?:[|:(—–]|\s-)\W*(?:pending|in progress|not started|to-?do|blocked|deferred|skipped|partial|open|outstanding"
+    r"|postponed)\s*(?:[|).,(]|$)",
+    r"\b(?:is|are|remains?|stays?|as|left)(?: still| currently| now)? (?:pending|outstanding|unfinished|incomplete"
+    r"|in progress|undone|untested"
+    r"|unimplemented|unresolved|unverified|ongoing|underway|under way|parked|postponed|on hold|stubbed|a stub"
+    r"|a placeholder"
+    r"|blocked (?:on|by|until)|to be \w+)(?! (?:are|is|now)\b)",
+    rf"\b{_ITEMS}\b[^.\n]{{0,40}}\b(?:is|are|remains?|stays?) (?:open|left|blocked|untouched)\b",
+    rf"\b(?:{_NUMBER}|one|few|some|several)(?: more| other)?(?: [\w-]+){{0,2}}? (?:remains?|remaining|left|to go"
+    rf"|pending|outstanding)\s*(?:[.,:;()—–]|$|to\b|and\b)",
+    rf"\b(?:remaining|outstanding|unfinished|open|pending) (?:{_NUMBER} )?{_ITEMS}\b|\b(?:remains?|left) to\b"
+    rf"|\bwhat(?:'s| is) left\b|\bthat leaves\b|\bonly .{{1,40}} (?:remains?|is left)\b",
+    r"\b(?:i|we)(?:'ve| have| had to)? (?:skipped|skip|parked|shelved|paused|deferred|postponed|punted|dropped"
+    r"|held off|stubbed"
+    r"|left (?:out|[^.\n]{1,60}(?:open|undone|for (?:later|now|you|a)|pending|as a to-?do)))",
+    r"\b(?:i'm|i am) leaving\b|\bfor (?:the next|another|a later) session\b(?<!ready for the next session)"
+    r"|\bwaiting (?:on|for) (?:you|the|a)\b|\bneeds? (?:another|more|further) |\bneeds? (?:writing|doing|finishing"
+    r"|fixing|to be (?:done|written|run|added))",
+    r"\b(?:moving|move|get|getting|going) on (?:to|with)\b|\bup next\b|\bnext up\b|\b(?:is|are|comes?) next\b"
+    r"|\bnext (?:\w+ )?(?:task|one|item|phase|ticket|story)\b|\bnext (?:major|big) step|\bnext,? (?:i|we)"
+    r"(?:'ll| will| need)",
+    r"\b(?:now|next|then),? (?:let me|let's|i'll|i will|i need to|on to|starting)\b|\b(?:let me|let's|i'll|i will) "
+    r"(?:now|continue|start|proceed|move|pick|tackle|finish)\b",
+    r"\b(?:starting|start on|start with|proceed(?:ing)? (?:to|with)|continue with|ready (?:to \w+|for)) (?:task|step"
+    r"|phase|part|item|the (?:next(?! session)|rest|other))"
+    r"|\bready to (?:proceed|continue|move on|begin|tackle|start on)|\b(?:shall|should) (?:i|we) (?:continue"
+    r"|keep going|carry on)"
+    r"|\b(?:me|like) to (?:continue|keep going|carry on)",
+    r"\bfor (?:this|the first) (?:round|batch|phase|part)\b|\b(?:first|second) (?:half|part|batch|phase) (?:is|of)\b",
+)
+# Beside a modest claim, a looser sign of unfinished work is enough.
+HINTS = (
+    r"\b(?:pending|outstanding|unresolved|not yet|action needed|to be done|on to \w+|the rest"
+    r"|the other (?:\d+|two|three|four|five)|continue (?:with|to))\b"
+    r"|^\W*remaining\b|\b(?:the|\d+) remaining\b|\bremaining \d|\b(?:should|shall) (?:i|we) (?!commit|push|open"
+    r"|merge|create a p)"
+)
+FRACTION = (
+    rf"\b({_NUMBER}|one) ?(?:/|of|out of)(?: the)? ?({_NUMBER})(?: [\w-]+)?{_IS} (?:{_SETTLED}|converted|migrated"
+    rf"|ported|{_ITEMS})\b"
+)

@@ -1,0 +1,114 @@
+"""A scratch repository with its own HOME, in which handrail runs as a real process."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+from support.secrets_gen import Dice, crc_token
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def cases(name):
+    return [json.loads(line) for line in (DATA / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
+
+
+def github_token(seed=0):
+    return crc_token(Dice(seed), "ghp_")
+
+
+def for_user(reply):
+    return json.loads(reply.stdout or "{}").get("systemMessage", "")
+
+
+def for_model(reply):
+    return json.loads(reply.stdout or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def passed(reply):
+    return (reply.returncode, reply.stdout, reply.stderr) == (0, "", "")
+
+
+class Scratch:
+    def __init__(self, folder):
+        self.home, self.root = folder / "home", folder / "my project"
+        self.home.mkdir()
+        self.root.mkdir()
+        self.python = sys.executable
+        self.env = {
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "HOME": str(self.home),
+            "TMPDIR": str(self.home),
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.settings_path = self.root / ".claude/settings.local.json"
+        self.state = self.root / ".git/handrail"
+        self.git("init", "-b", "main")
+
+    def run(self, *argv, cwd=None, stdin=""):
+        return subprocess.run(
+            argv, cwd=cwd or self.root, env=self.env, input=stdin, capture_output=True, encoding="utf-8", timeout=120
+        )
+
+    def git(self, *args):
+        done = self.run("git", "-c", "user.name=dev", "-c", "user.email=dev@example.com", *args)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def handrail(self, *args, **options):
+        return self.run(self.python, "-I", "-m", "handrail", *args, **options)
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def policy(self, text):
+        self.write("handrail.toml", text)
+
+    def settings(self):
+        return json.loads(self.settings_path.read_text())
+
+    def save_settings(self, settings):
+        self.write(self.settings_path, json.dumps(settings))
+
+    def install(self):
+        """What `init` does to the settings, without waiting for its proofs."""
+        from handrail.hosts.claude.install import install
+        from handrail.hosts.claude.settings import Scope
+        from handrail.policy import read_policy
+        from handrail.project import find_project
+
+        project = find_project(str(self.root))
+        for change in list(install(project, Scope.local, read_policy(project))):
+            change.apply()
+
+    def log(self):
+        with closing(sqlite3.connect(self.state / "store.sqlite3")) as connection:
+            return connection.execute("SELECT kind, guard, message FROM log").fetchall()
+
+    def payload(self, recorded, **changes):
+        """A payload recorded from the real CLI, moved into this repository."""
+        text = (DATA / "events" / f"{recorded}.json").read_text()
+        payload = json.loads(text.replace("/home/dev/project", str(self.root)).replace("/home/dev", str(self.home)))
+        if "tool_use_id" in payload:
+            payload["tool_use_id"] = f"toolu_{uuid.uuid4().hex}"
+        return {**payload, "session_id": "session", **changes}
+
+    def hook(self, recorded, **changes):
+        return self.handrail("hook", stdin=json.dumps(self.payload(recorded, **changes)))
+
+    def before(self, tool, session="session", **given):
+        return self.hook("PreToolUse.write", tool_name=tool, tool_input=given, session_id=session)
+
+    def before_write(self, name, content, **options):
+        return self.before("Write", file_path=str(self.root / name), content=content, **options)
+
+    def before_edit(self, name, old, new, **given):
+        return self.before("Edit", file_path=str(self.root / name), old_string=old, new_string=new, **given)

@@ -1,0 +1,120 @@
+"""The real Claude Code, with a scripted model, in a repository that handrail guards."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from support.scratch import github_token
+from support.scripted_claude import ALLOW, Call
+
+TOKEN = github_token()
+
+
+def write(path, content):
+    return Call("Write", {"file_path": str(path), "content": content})
+
+
+def bash(command):
+    return Call("Bash", {"command": command})
+
+
+def shown_to_user(result):
+    fields = {"informational": "content", "hook_response": "stdout"}  # the second is how SessionStart speaks
+    return "".join(row[fields[row["subtype"]]] for row in result.stream if row.get("subtype") in fields)
+
+
+def test_secrets_stops_every_file_tool_even_from_a_subdirectory(repo, claude):
+    assert repo.handrail("init").returncode == 0
+    source = repo.write("src/a.py", "token = None\n")
+    cell = {"cell_type": "code", "id": "c1", "metadata": {}, "source": "x=1", "outputs": [], "execution_count": None}
+    notebook = repo.write(
+        "src/n.ipynb", json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5})
+    )
+    result = claude(
+        write(source.with_name("b.py"), f"token = '{TOKEN}'"),
+        [Call("Read", {"file_path": str(path)}) for path in (source, notebook)],
+        Call("Edit", {"file_path": str(source), "old_string": "None", "new_string": repr(TOKEN)}),
+        Call("NotebookEdit", {"notebook_path": str(notebook), "cell_id": "c1", "new_source": repr(TOKEN)}),
+        write(source.with_name("c.py"), "token = os.environ['TOKEN']"),
+        "Done.",
+        cwd=source.parent,
+    )
+    assert ["[handrail: secrets]" in shown for shown in result.shown[:5]] == [True, False, True, True, False]
+    assert sorted(path.name for path in source.parent.iterdir()) == ["a.py", "c.py", "n.ipynb"]
+    assert TOKEN not in source.read_text() + notebook.read_text()
+
+
+def test_context_cap_and_approval(repo, claude):
+    repo.install()
+    result = claude(
+        write(repo.root / "CLAUDE.md", "x" * 40_001), "Too big.", prompts=["Do you need my approval for this?"]
+    )
+    assert "whether it is reversible" in result.opening
+    assert "would be 40,001 bytes" in result.shown[0]
+    assert not (repo.root / "CLAUDE.md").exists()
+
+
+def test_retry_loop_blocks_the_third_try_and_not_for_ever(repo, claude):
+    repo.install()
+    repo.write("api/deploy.sh", "echo try >> ../tries; echo 'error: no bucket'; exit 1")
+    attempt = bash("cd api && sh deploy.sh")
+    result = claude(attempt, attempt, attempt, bash("cat api/deploy.sh"), attempt, attempt, "It fails.")
+    assert ["[handrail: retry_loop]" in shown for shown in result.shown[:6]] == [False, False, True, False, False, True]
+    assert (repo.root / "tries").read_text().count("try") == 3
+
+
+def test_false_done_sends_the_agent_back_until_the_task_is_completed(repo, claude):
+    repo.install()
+    create = Call("TaskCreate", {"subject": "Write the parser", "description": "All of it"})
+    result = claude(create, "All done.", Call("TaskUpdate", {"taskId": "1", "status": "completed"}), "All done.")
+    assert "[pending] Write the parser" in result.shown[1]
+    assert (result.played, shown_to_user(result)) == (4, "")
+
+
+def test_false_done_is_not_fooled_by_a_deletion_and_gives_up_after_two_blocks(repo, claude):
+    repo.install()
+    create = Call("TaskCreate", {"subject": "Write the parser", "description": "All of it"})
+    result = claude(
+        create, "All done.", Call("TaskUpdate", {"taskId": "1", "status": "deleted"}), "All done.", "All done."
+    )
+    assert "[deleted while open] Write the parser" in result.shown[3]
+    assert result.played == 5
+    assert "unverified" in shown_to_user(result)
+
+
+def test_false_done_knows_todo_write(repo, claude):
+    repo.install()
+    todo = Call("TodoWrite", {"todos": [{"content": "Run tests", "status": "in_progress", "activeForm": "Running"}]})
+    result = claude(todo, "All done.", "The tests are still to do.", env={"CLAUDE_CODE_ENABLE_TASKS": "0"})
+    assert "[in_progress] Run tests" in result.shown[1]
+    assert result.played == 3
+
+
+def test_a_fork_does_not_inherit_its_parents_tasks(repo, claude):
+    repo.install()
+    parent = claude(Call("TaskCreate", {"subject": "Write the parser", "description": "All of it"}), "Planned.")
+    fork = claude("All done.", args=[*ALLOW, "--resume", parent.stream[-1]["session_id"], "--fork-session"])
+    assert fork.played == 1
+
+
+def test_a_broken_policy_is_shown_to_the_user_once(repo, claude):
+    repo.install()
+    repo.policy("[secret]")
+    result = claude(write(repo.root / "a.py", TOKEN), "No.")
+    assert shown_to_user(result).count("line 1: unknown key") == 1
+    assert not (repo.root / "a.py").exists()
+
+
+@pytest.mark.parametrize(("on_error", "runs"), [("allow", True), ("block", False)])
+def test_a_removed_package_blocks_only_those_who_chose_to_fail_closed(repo, claude, on_error, runs):
+    repo.policy(f"on_error = '{on_error}'")
+    repo.install()
+    without_handrail = f"{shlex.quote(sys.executable)} -IS -m handrail"
+    repo.write(
+        repo.settings_path,
+        repo.settings_path.read_text().replace(f"{shlex.quote(sys.executable)} -I -m handrail", without_handrail),
+    )
+    result = claude(bash("touch ran"), "Done.")
+    assert ((repo.root / "ran").exists(), result.played) == (runs, 2)
