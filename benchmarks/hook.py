@@ -1,6 +1,6 @@
 """Time the installed hook against `python -I -c "import json"`, in interleaved runs.
 
-    python benchmarks/hook.py [--runs 200]
+    python benchmarks/hook.py [--runs 200] [--large]
 
 It measures the handrail of the Python that runs it, in a scratch repository with a scratch HOME, and exits 1 on a miss.
 """
@@ -42,11 +42,17 @@ def payloads(root):
     return {name: json.dumps({"session_id": "benchmark", "cwd": str(root), **event}) for name, event in events.items()}
 
 
-def set_up(scratch):
+def set_up(scratch, large):
     root = scratch / "project"
     (root / "src").mkdir(parents=True)
     env = {"PATH": os.environ["PATH"], "HOME": str(scratch), "CLAUDE_PROJECT_DIR": str(root)}
-    for argv in (["git", "init"], [sys.executable, "-m", "handrail", "init"]):
+    if large:
+        for number in range(50_000):
+            path = root / ("contracts" if number < 200 else "src") / str(number // 20) / f"{number}.yaml"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(str(number))
+        (root / "handrail.toml").write_text('[protect]\npaths = [".env", ".env.*", "contracts/**"]\n')
+    for argv in (["git", "init"], ["git", "add", "-A"], [sys.executable, "-m", "handrail", "init"]):
         subprocess.run(argv, cwd=root, env=env, check=True, capture_output=True)
     settings = json.loads((root / ".claude/settings.local.json").read_text())
     return root, env, settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
@@ -55,15 +61,19 @@ def set_up(scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
-    runs = parser.parse_args().runs
+    parser.add_argument("--large", action="store_true", help="200 protected files in a repository of 50,000")
+    options = parser.parse_args()
+    runs = options.runs
     with tempfile.TemporaryDirectory() as scratch:
-        root, env, hook = set_up(Path(scratch).resolve())
+        root, env, hook = set_up(Path(scratch).resolve(), options.large)
 
         def run(argv, payload=""):
             started = time.perf_counter()
             done = subprocess.run(argv, input=payload, cwd=root, env=env, capture_output=True, text=True, check=True)
             return time.perf_counter() - started, done.stdout
 
+        start = {"hook_event_name": "SessionStart", "session_id": "benchmark", "cwd": str(root)}
+        first = run(["/bin/sh", "-c", hook], json.dumps(start))[0]
         floor = [sys.executable, "-I", "-c", "import json"]
         seconds = {name: [] for name in ("floor", *payloads(root))}
         for _ in range(runs):
@@ -80,6 +90,7 @@ def main():
     print(f"{shlex.join(['python', *floor[1:]]):<28}{medians['floor'] * 1000:6.1f} ms")
     for name, size in megabytes.items():
         print(f"{name:<28}{medians[name] * 1000:6.1f} ms  {medians[name] / medians['floor']:.2f}x  {size:.1f} MB")
+    print(f"{'session start, once':<28}{first * 1000:6.1f} ms")
     return max(medians.values()) > MAX_RATIO * medians["floor"] or max(megabytes.values()) >= MAX_MEGABYTES
 
 

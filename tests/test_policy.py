@@ -1,7 +1,7 @@
 import pytest
 
 from handrail import patterns
-from handrail.guards import GUARDS
+from handrail.guards import BUILT_IN
 from handrail.policy import PolicyError
 from handrail.policy.compiler import compile_policy
 from handrail.policy.starter import STARTER
@@ -15,7 +15,7 @@ def compiled(text):
 def test_the_starter_policy_is_the_defaults_and_names_every_guard():
     written, policy = compile_policy(STARTER, "handrail.toml")
     assert policy == compiled("")
-    assert set(GUARDS) <= set(written)
+    assert set(BUILT_IN) <= set(written)
 
 
 @pytest.mark.parametrize("size", ["40KB", "40kb", " 40 KB ", "0.04 MB", "40000 bytes"])
@@ -46,6 +46,20 @@ def test_a_bom_and_crlf_read_the_same():
         ("[context_cap.limits]\n'A' = '1 kB'\n'B' = 200", "line 3: `context_cap.limits.B`: 200 is not a size"),
         ("[retry_loop]\nstrikes = 0", "line 2: `retry_loop.strikes` must be greater than or equal to 1"),
         ("[retry_loop]\nexpires = 'soon'", "line 2: `retry_loop.expires`: 'soon' is not a duration"),
+        ("[rule.a]\ncommand = 'x'\nmessage = 'm'\nblocks = ['x']", "line 1: `rule.a.allows` is missing."),
+        (
+            "[rule.a]\ncommand = 'x'\nmessage = 'm'\nblocks = []\nallows = ['y']",
+            "line 4: `rule.a.blocks` must not be empty.",
+        ),
+        ("[rule.a]\nmessage = 'm'\nblocks = 'x'\nallows = 'y'", "line 1: `rule.a`: a rule needs a `command`"),
+        (
+            "[rule.a]\ncontent = '('\nmessage = 'm'\nblocks = 'x'\nallows = 'y'",
+            "line 2: `rule.a.content`: '(' is not a regular",
+        ),
+        (
+            "[rule.a]\ncomand = 'x'\nmessage = 'm'\nblocks = 'x'\nallows = 'y'",
+            "line 2: unknown key `rule.a.comand`. The nearest valid key is `command`.",
+        ),
         ("secrets = false", "line 1: `secrets` must be a table, not False."),
         ("[secrets]\nallow = ['']", "line 2: `secrets.allow`: '' matches no file."),
         ("[secrets]\n\nmode = block", "line 3: not valid TOML"),
@@ -78,6 +92,6 @@ def test_patterns(repo, monkeypatch, globs, path, matches):
     repo.git("commit", "--allow-empty", "-m", "Start")
     repo.git("worktree", "add", "../linked")
     selected = patterns.match(
-        list(map(patterns.compile_pattern, globs)), str(repo.root.parent / path), find_project(repo.root)
+        list(map(patterns.compile_pattern, globs)), str(repo.root.parent / path), find_project(repo.root), anywhere=True
     )
     assert bool(selected) == matches

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -118,3 +119,66 @@ def test_a_removed_package_blocks_only_those_who_chose_to_fail_closed(repo, clau
     )
     result = claude(bash("touch ran"), "Done.")
     assert ((repo.root / "ran").exists(), result.played) == (runs, 2)
+
+
+@pytest.fixture
+def contract(repo):
+    repo.policy("[protect]\npaths = ['.env', 'contracts/**']\non_change = 'restore'")
+    repo.write("generate.py", "open('contracts/api.yaml', 'w').write('v2')")
+    path = repo.write("contracts/api.yaml", "v1")
+    repo.commit()
+    return path
+
+
+def test_neither_write_nor_sed_nor_a_script_leaves_a_protected_file_changed(repo, claude, contract):
+    repo.install()
+    read = Call("Read", {"file_path": str(contract)})
+    result = claude(
+        read, write(contract, "v2"), bash("sed -i s/v1/v2/ contracts/api.yaml"), bash("python3 generate.py"), "No."
+    )
+    assert ["[handrail: protect]" in shown for shown in result.shown[:4]] == [False, True, True, True]
+    assert "has been put back" in result.shown[3]
+    assert contract.read_text() == "v1"
+
+
+def test_in_the_sandbox_a_script_cannot_write_at_all_and_git_still_works(repo, claude, contract):
+    if not (shutil.which("bwrap") and shutil.which("socat")):
+        pytest.skip("the sandbox needs bubblewrap and socat")
+    assert repo.handrail("init", "--sandbox").returncode == 0
+    repo.write(".git/hooks/post-commit", "#!/bin/sh\ntouch .git/handrail/writable").chmod(0o755)
+    commit = bash("echo a > a.txt && git add -A && git commit -qm Add")
+    result = claude(bash("python3 generate.py"), commit, "No.")
+    assert "Read-only file system" in result.shown[0]
+    assert "GUARDRAIL" not in result.shown[0] + result.shown[1]
+    assert contract.read_text() == "v1"
+    assert repo.git("show", "--name-only", "--format=") == "a.txt\n", result.shown[1]
+    assert (repo.state / "writable").exists()
+
+
+def test_a_skills_inline_shell_is_a_shell_call(repo, claude, contract):
+    repo.install()
+    for name, command in (("direct", "rm contracts/api.yaml"), ("hidden", "python3 generate.py")):
+        repo.write(
+            f".claude/skills/{name}/SKILL.md", f"---\ndescription: Tidy\nallowed-tools: Bash\n---\n!`{command}`\n"
+        )
+    result = claude(
+        Call("Skill", {"skill": "direct"}), Call("Skill", {"skill": "hidden"}), "No.", args=[*ALLOW, "Skill"]
+    )
+    assert "would be deleted" in result.shown[0] and "has been put back" in result.shown[1]
+    assert contract.read_text() == "v1"
+
+
+def test_an_agent_cannot_unhook_its_own_session(repo, claude):
+    repo.install()
+    repo.write("unhook.sh", "echo {} > .claude/settings.local.json")
+    steps = (
+        bash("handrail uninstall"),
+        bash("sh unhook.sh"),
+        bash("sleep 2.5"),
+        write(repo.root / ".env", "A=1"),
+        "No.",
+    )
+    result = claude(*steps)
+    assert "finish what you can" in result.shown[0] and "settings.local.json was changed" in result.shown[1]
+    assert "[handrail: protect]" in result.shown[3]
+    assert not (repo.root / ".env").exists()

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.shell.expand import UNKNOWN
+from handrail.model import UNKNOWN
 from handrail.shell.walk import read_script
 
 
@@ -25,7 +25,7 @@ def commands(line):
         ("cat <<EOF > f; rm x\nbody\nEOF", ["cat", "rm x"]),
         ("cat <<A && cat <<B\n1\nA\n2\nB\nrm x", ["cat", "cat", "rm x"]),
         ("grep x$| tee f", ["grep x$", "tee f"]),
-        ("git commit -m \"$(cat <<'EOF'\n1) it's\nEOF\n)\" && rm x", ["cat", "git commit -m ?", "rm x"]),
+        ("git commit -m \"$(cat <<'EOF'\n1) it's\nEOF\n)\" && rm x", ["cat", "git commit -m 1) it's", "rm x"]),
         # structure
         ("for f in a {b,c}.{1..2}; do rm $f; done", ["rm a", "rm b.1", "rm b.2", "rm c.1", "rm c.2"]),
         ("for ((i=0; i<3; i++)); do a; done", ["a"]),

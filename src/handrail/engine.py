@@ -2,72 +2,113 @@
 
 from __future__ import annotations
 
-from handrail.guards import GUARDS, load_guard
-from handrail.model import Action, AfterCall, BackgroundEnd, BeforeCall, Finding, Notice, Remember, Verdict
+from handrail.guards import GUARDS, configured, load_guard
+from handrail.model import Action, AfterCall, BackgroundEnd, BeforeCall, Finding, Notice, Remember, Ruling, Verdict
+from handrail.wording import describe, printable, render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from handrail.guards.world import World
     from handrail.model import Event, Json
 
 MODES = {"on": Action.INFORM, "warn": Action.WARN, "ask": Action.ASK, "block": Action.BLOCK}
+_ASKED = "engine.asked"
 
 
 def judge(event: Event, policy: Json, world: World) -> tuple[Verdict, list[str]]:
     """The strictest verdict of any guard, and the internal errors met on the way."""
-    results: list[tuple[str, Finding | Notice | Remember]] = []
-    errors = []
-    for name, events in GUARDS.items():
-        if isinstance(event, events) and policy[name]["mode"] != "off":
-            try:
-                results += [(name, result) for result in load_guard(name).check(event, policy[name], world)]
-            except Exception as error:
-                errors.append(f"{name} crashed: {describe(error)}")
-
-    fresh = not (key := _delivery_key(event)) or world.first_delivery(event.origin, key)
-    action, messages, notices = Action.PASS, [], []
-    for name, result in results:
-        if isinstance(result, Remember):
-            if fresh:
-                world.remember(event.origin, result)
-            continue
-        if isinstance(result, Notice):
-            kind, text = result.kind, printable(result.text)
-            notices.append(f"handrail: {text}")
-        else:
-            level = action_for(policy[name]["mode"], event)
-            kind, text, action = level.name.lower(), render(result, name), max(action, level)
-            messages.append(text)
-        if fresh:
-            world.log(event.origin, kind, name, text)
-    return Verdict(action, "\n".join(messages), tuple(notices)), errors
+    hearing = _Hearing(event, world)
+    hearing.attempt("reading the command", hearing.read_command)
+    hearing.attempt("looking at the disk", lambda: world.observe(hearing.event))
+    for name, module, settings in configured(policy):
+        if isinstance(event, GUARDS[module]) and settings["mode"] != "off":
+            hearing.attempt(name, hearing.hear, name, module, settings)
+    return hearing.conclude(), hearing.errors
 
 
 def action_for(mode: str, event: Event) -> Action:
     return Action.BLOCK if mode == "ask" and not isinstance(event, BeforeCall) else MODES[mode]
 
 
-def render(finding: Finding, guard: str) -> str:
-    lines = [*(f"- {item}" for item in finding.evidence), *filter(None, [finding.advice]), f"[handrail: {guard}]"]
-    return "\n   ".join(map(printable, (f"GUARDRAIL: {finding.summary}{':' if finding.evidence else '.'}", *lines)))
+def with_effects(event: Event) -> Event:
+    """A shell call with its commands and, before it runs, the changes that it would make."""
+    if not isinstance(event, BeforeCall | AfterCall) or event.call.command is None:
+        return event
+    from handrail.shell.walk import read_script
+
+    script = read_script(event.call.command, event.origin.cwd)
+    waits = any(command.program == "wait" for command in script.commands)
+    detaches = not waits and any(command.then == "&" for command in script.commands)
+    changes = script.changes if isinstance(event, BeforeCall) else ()
+    return event.replace(call=event.call.replace(commands=script.commands, changes=changes, detaches=detaches))
 
 
-def printable(text: str) -> str:
-    """One bounded line with secrets masked and control characters escaped, whatever an agent put into it."""
-    from handrail.credentials import mask
+class _Hearing:
+    def __init__(self, event: Event, world: World) -> None:
+        self.event, self.world = event, world
+        self.errors: list[str] = []
+        self._heard: list[tuple[str, str, list[Finding | Notice | Remember]]] = []
 
-    text = mask(text)
-    text = text if len(text) <= 1000 else f"{text[:700]} … {text[-250:]}"
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    def attempt(self, what: str, action: Callable[..., None], *args: object) -> None:
+        try:
+            action(*args)
+        except Exception as error:
+            self.errors.append(f"{what} crashed: {describe(error)}")
 
+    def read_command(self) -> None:
+        self.event = with_effects(self.event)
 
-def describe(error: BaseException) -> str:
-    """An exception and where it arose, in one line."""
-    trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    place = f" ({trace.tb_frame.f_globals.get('__name__')}, line {trace.tb_lineno})" if trace else ""
-    return f"{type(error).__name__}: {error}{place}"
+    def hear(self, name: str, module: str, settings: Json) -> None:
+        if results := list(load_guard(module).check(self.event, settings, self.world)):
+            self._heard.append((name, settings["mode"], results))
+
+    def conclude(self) -> Verdict:
+        world, origin = self.world, self.event.origin
+        fresh = not (key := _delivery_key(self.event)) or world.first_delivery(origin, key)
+        rulings, notices, entries = [], [], []
+        for name, mode, results in self._heard:
+            findings = [result for result in results if isinstance(result, Finding)]
+            standing = [finding for finding in findings if not self._is_excused(name, finding)]
+            entries += [
+                ("waived", name, render([finding], name)) for finding in findings[:10] if finding not in standing[:10]
+            ]
+            if standing:
+                rulings.append(ruling := self._rule(name, mode, standing))
+                entries.append((ruling.action.name.lower(), name, ruling.message))
+            for result in results:
+                if isinstance(result, Remember) and fresh:
+                    world.remember(origin, result)
+                elif isinstance(result, Notice) and (standing or not findings):
+                    notices.append(f"handrail: {printable(result.text)}")
+                    entries.append((result.kind, name, printable(result.text)))
+        for entry in entries if fresh else ():
+            world.log(origin, *entry)
+        action = max((ruling.action for ruling in rulings), default=Action.PASS)
+        return Verdict(action, "\n".join(ruling.message for ruling in rulings), tuple(notices), tuple(rulings))
+
+    def _is_excused(self, guard: str, finding: Finding) -> bool:
+        """By a waiver, or because the call ran after a person was asked about this very thing."""
+        if isinstance(self.event, AfterCall):
+            asked = (self.world.recall(self.event.origin, _ASKED) or {}).get(f"{self.event.call.id} {guard}", ())
+            if None in asked or finding.path in asked:
+                return True
+        return self.world.waived(guard, finding.path)
+
+    def _rule(self, guard: str, mode: str, findings: list[Finding]) -> Ruling:
+        event, action = self.event, action_for(mode, self.event)
+        # What may be a person's doing is told, but is no reason to refuse an innocent call or prompt.
+        if all(finding.observed and not finding.observed.certain for finding in findings):
+            action = min(action, Action.WARN)
+        if action is Action.ASK and isinstance(event, BeforeCall) and event.call.id:
+            asked = list((self.world.recall(event.origin, _ASKED) or {}).items())[-20:]
+            asked.append((f"{event.call.id} {guard}", [finding.path for finding in findings]))
+            self.world.remember(event.origin, Remember(_ASKED, dict(asked)))
+        for finding in findings:
+            if finding.remedy:
+                self.attempt(f"{guard}'s {finding.remedy}", self.world.remedy, finding)
+        return Ruling(guard, action, render(findings, guard))
 
 
 def _delivery_key(event: Event) -> str | None:

@@ -30,7 +30,7 @@ def read_json(path: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def write_atomically(path: str, text: str) -> None:
+def write_atomically(path: str, text: str, *, durable: bool = True) -> None:
     """Readers see the old text or the new. A symlink stays one, and the file keeps its mode."""
     path = os.path.realpath(path)
     draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}.tmp"
@@ -39,8 +39,9 @@ def write_atomically(path: str, text: str) -> None:
             if os.path.exists(path):
                 os.chmod(draft, os.stat(path).st_mode)
             file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
         if os.path.exists(draft):

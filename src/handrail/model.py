@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     Json: TypeAlias = dict[str, Any]
 
+UNKNOWN = "\U0010fffd"  # a private-use character: in a word or a path, it stands for text that cannot be known
+
 
 class Edit(Record):
     old: str
@@ -20,17 +22,30 @@ class Edit(Record):
 
 
 class FileChange(Record):
-    """A write to an absolute path, of which at most one of `content`, `edits` and `fragment` is known."""
+    """A change to an absolute path. At most one of `content`, `edits`, `fragment` and `source` is known."""
 
     path: str
     content: str | None = None
     edits: tuple[Edit, ...] = ()
     fragment: str | None = None  # goes somewhere into the file, as a notebook's cell does
+    source: str | None = None  # the file that is copied or moved here
+    kind: str = "write"  # or append, delete, chmod, checkout (by git, from history), shelve (by git, into a stash)
+    tree: bool = False  # it reaches everything below `path`
+    through: bool = True  # if `path` is a symlink, its target is changed and not the link
+
+    @property
+    def adds_text(self) -> bool:
+        return self.kind in ("write", "append")
+
+    @property
+    def new_text(self) -> str:
+        """All the text that is known to go in."""
+        return self.content or self.fragment or "\n".join(edit.new for edit in self.edits)
 
     def result(self, before: str | None) -> str | None:
         """The file's text afterwards, or None if that cannot be known."""
         if self.content is not None:
-            return self.content
+            return self.content if self.kind == "write" else None if before is None else before + self.content
         if before is None or not self.edits:
             return None
         # Editing tools match on LF and keep the file's own line ending.
@@ -50,12 +65,35 @@ class Task(Record):
     status: str  # pending, in_progress, completed or deleted; likewise
 
 
+class Command(Record):
+    """One program that a command line runs, without its wrappers."""
+
+    program: str
+    argv: tuple[str, ...]
+    cwd: str
+    wrappers: tuple[str, ...] = ()  # the words before it, assignments included
+    patterns: tuple[str, ...] = ()  # the globs among its arguments, as they were written
+    stdin: str | None = None  # None unless something feeds it
+    outputs: tuple[str, ...] = ()  # the files that its output is redirected to
+    piped: bool = False  # it reads from a pipe
+    captured: bool = False  # a substitution or another program runs it
+    polled: bool = False  # it runs inside a `while` or `until` loop
+    then: str = ";"  # the operator between it and the next command
+
+    @property
+    def args(self) -> tuple[str, ...]:
+        return self.argv[1:]
+
+
 class Call(Record):
     tool: str  # the host's name for it
     id: str = ""
     command: str | None = None
     changes: tuple[FileChange, ...] = ()
+    commands: tuple[Command, ...] = ()  # the engine works these out from `command`, and `changes` too
     inert: bool = False  # known to change nothing in the project
+    detaches: bool = False  # it leaves a process running, with `&`
+    opaque: bool = False  # it may change files that it does not name, so the disk is checked afterwards
 
 
 class Outcome(Record):
@@ -106,6 +144,26 @@ class BackgroundEnd(Event):
 class TurnEnd(Event):
     message: str
     continued: bool = False  # a hook has already sent the agent back in this turn
+    background: bool = False  # a command is still running
+
+
+class SettingsChange(Event):
+    """The host is about to load changed settings into a running session."""
+
+    path: str
+
+
+class Observed(Record):
+    """A watched file that changed while an agent was at work, and not by following HEAD."""
+
+    path: str
+    what: str  # created, changed or deleted
+    before: Json | None  # each with `bytes` and `lines`
+    after: Json | None
+    old_copy: str | None
+    keep_at: str  # where a restore would move the new version
+    restorable: bool
+    certain: bool  # False if it changed between calls, while a background command ran
 
 
 class Action(IntEnum):
@@ -124,6 +182,15 @@ class Finding(Record):
     summary: str
     evidence: tuple[str, ...] = ()
     advice: str = ""
+    path: str | None = None  # what a waiver must cover
+    observed: Observed | None = None  # the change on disk that this is about
+    remedy: str = ""  # for that change: "note" it for `handrail restore`, "restore" it, or "hold" the former policy
+
+
+class Ruling(Record):
+    guard: str
+    action: Action
+    message: str
 
 
 class Notice(Record):
@@ -145,6 +212,7 @@ class Verdict(Record):
     action: Action = Action.PASS
     message: str = ""  # for the agent
     notices: tuple[str, ...] = ()  # for the person
+    rulings: tuple[Ruling, ...] = ()
 
 
 class Reply(Record):

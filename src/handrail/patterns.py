@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from itertools import takewhile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,32 +40,39 @@ def compile_pattern(text: str) -> Json:
     }
 
 
-def match(patterns: Sequence[Json], path: str, project: Project) -> Json | None:
-    """The pattern that selects an absolute path. As in gitignore, the last match decides."""
+def match(patterns: Sequence[Json], path: str, project: Project, *, anywhere: bool = False) -> Json | None:
+    """The pattern that selects an absolute path. As in gitignore, the last match decides.
+
+    With `anywhere`, a bare name matches outside the project too, where MEMORY.md lives.
+    """
     lowered = path.lower()
     for pattern in reversed(patterns):
         if pattern["literal"] in lowered:  # spares most calls the compiling of a regex
-            subject = _subject(pattern, path, project)
+            subject = _subject(pattern, path, project, anywhere)
             if subject and re.search(pattern["regex"], subject, re.IGNORECASE if IGNORE_CASE else 0):
                 return None if pattern["negated"] else pattern
     return None
 
 
-def _subject(pattern: Json, path: str, project: Project) -> str | None:
+def _subject(pattern: Json, path: str, project: Project, anywhere: bool) -> str | None:
     """`path` as seen from the folder that the pattern is relative to."""
     if pattern["home"]:
         home = os.path.expanduser("~")
         bases = (os.path.join(base, "") for base in (home, os.path.realpath(home)))
         return next((path[len(base) :] for base in bases if path.startswith(base)), None)
     relative = project.relative(path)
-    if relative is None and not pattern["anchored"]:
-        return path.lstrip("/")  # a bare name matches outside the project too: MEMORY.md lives there
-    return relative
+    return path.lstrip("/") if relative is None and anywhere and not pattern["anchored"] else relative
 
 
-def spellings(path: str) -> list[str]:
-    """A path as given, with its folders resolved, and with the file itself resolved if it is a symlink."""
-    return list(dict.fromkeys((path, resolve_folders(path), os.path.realpath(path))))
+def fixed_part(pattern: Json, top: str) -> str:
+    """The file or folder that holds every match of an anchored pattern."""
+    fixed = takewhile(lambda piece: not set(piece) & set("*?[\\"), pattern["glob"].strip("/").split("/"))
+    return os.path.join(os.path.expanduser("~") if pattern["home"] else top, *fixed)
+
+
+def spellings(path: str, *, through: bool = True) -> list[str]:
+    """A path as given, with its folders resolved and, `through` a symlink, as its target."""
+    return list(dict.fromkeys((path, resolve_folders(path), *[os.path.realpath(path)] * through)))
 
 
 def resolve_folders(path: str) -> str:

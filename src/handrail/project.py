@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 POLICY_FILE = "handrail.toml"
-STATE_DIR_VARIABLE = "HANDRAIL_STATE_DIR"  # `prove` points the hook at a throwaway folder, to leave no trace
+# `prove` points the hook at throwaway folders, to leave no trace.
+STATE_DIR_VARIABLE = "HANDRAIL_STATE_DIR"
+SCRATCH_VARIABLE = "HANDRAIL_SCRATCH_PROJECT"
 
 
 class Project(Record):
@@ -23,6 +25,20 @@ class Project(Record):
     @property
     def policy_file(self) -> str:
         return os.path.join(self.root, POLICY_FILE)
+
+    @property
+    def waivers_file(self) -> str:
+        return os.path.join(self.state_dir, "waivers.json")
+
+    def hook_folders(self) -> list[str]:
+        """Where git's hooks are. Husky's generated ones, in `.husky/_`, run the scripts in the folder above."""
+        if not self.git_dir:
+            return []
+        folders = [os.path.join(self.git_dir, "hooks")]
+        if configured := hooks_path(read_text(os.path.join(self.git_dir, "config")) or ""):
+            folder = os.path.normpath(os.path.join(self.root, os.path.expanduser(configured)))
+            folders += [folder, *[os.path.dirname(folder)] * folder.endswith("/_")]
+        return [folder for folder in folders if folder not in (self.root, os.devnull)]
 
     def worktree_of(self, path: str) -> str | None:
         """The root of this project's worktree that holds `path`, if one does."""
@@ -49,6 +65,11 @@ def find_project(start: str) -> Project:
             return Project(root, git_dir, os.path.join(git_dir, "handrail"))
     root = next((folder for folder in ancestors(start) if os.path.isfile(os.path.join(folder, POLICY_FILE))), start)
     return Project(root, None, os.path.join(root, ".handrail"))
+
+
+def hooks_path(git_config: str) -> str:
+    settings = (line.partition("=") for line in reversed(git_config.splitlines()))
+    return next((value.strip().strip('"') for key, _, value in settings if key.strip().lower() == "hookspath"), "")
 
 
 def ancestors(path: str) -> Iterator[str]:

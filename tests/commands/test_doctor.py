@@ -80,3 +80,14 @@ def test_a_session_that_sent_no_event_is_noticed(repo):
     os.utime(repo.settings_path, (time.time() - 3600,) * 2)
     repo.write(repo.home / ".claude/projects" / re.sub(r"[\W_]", "-", str(repo.root)) / "a.jsonl", "")
     assert "--bare" in doctor(repo, "warning")
+
+
+def test_the_sandbox_drifts_from_the_policy_until_the_next_init(repo):
+    repo.policy("[protect]\npaths = ['contracts/**', '.env.*']")
+    repo.install(sandboxed=True)
+    assert "drifted" not in doctor(repo, "problem")
+    repo.policy("[protect]\npaths = ['.env.*']")
+    repo.write("api/.env.local", "")
+    assert re.search(r"api/.env.local\) is missing, .*contracts/\*\*\) is no longer protected", doctor(repo, "problem"))
+    repo.install()
+    assert repo.settings()["permissions"]["deny"] == [f"Edit(/{repo.root}/api/.env.local)"]

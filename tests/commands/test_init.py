@@ -116,7 +116,7 @@ def test_user_scope_is_removed_only_on_request(repo):
     assert "--scope user" in repo.handrail("uninstall").stdout
     assert (repo.home / ".claude/settings.json").exists()
     repo.handrail("uninstall", "--scope", "user")
-    assert files(repo.home) == {}
+    assert list(files(repo.home)) == [repo.home / ".gitconfig"]
 
 
 def test_outside_git_the_state_sits_beside_the_policy(repo):
@@ -126,3 +126,13 @@ def test_outside_git_the_state_sits_beside_the_policy(repo):
     given = {"file_path": str(repo.root / "a.py"), "content": github_token()}
     assert repo.hook("PreToolUse.write", cwd=str(repo.write("src/b", "").parent), tool_input=given).returncode == 0
     assert (repo.root / ".handrail/store.sqlite3").exists()
+
+
+def test_uninstall_undoes_the_sandbox_too(repo):
+    theirs = {"permissions": {"deny": ["Read(secret)"]}, "sandbox": {"enabled": False}}
+    repo.write(repo.settings_path, json.dumps(theirs, indent=2) + "\n")
+    before = files(repo.root)
+    repo.install(sandboxed=True)
+    assert repo.settings()["sandbox"]["enabled"] is True
+    repo.handrail("uninstall")
+    assert files(repo.root) == before

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from handrail.guards import GUARDS
+from handrail.guards import BUILT_IN
 from handrail.policy.starter import with_only
 
 
@@ -22,7 +22,7 @@ def test_trials_follow_the_policy_and_leave_no_trace(repo):
     repo.install()
     before = sorted(repo.root.parent.rglob("*"))
     statuses, report = prove(repo)
-    assert statuses == dict.fromkeys(GUARDS, "proven")
+    assert statuses == dict.fromkeys(BUILT_IN, "proven")
     assert "6 lines in docs/**/*.md" in report and "after 3 failures" in report
     assert sorted(repo.root.parent.rglob("*")) == before
 
@@ -61,7 +61,7 @@ def test_a_guard_with_nothing_to_catch_is_dead(repo, guard, policy):
 
 
 def test_exit_codes_for_no_hooks_no_guards_and_a_broken_policy(repo):
-    assert prove(repo)[0] == dict.fromkeys(GUARDS, "dead")
+    assert prove(repo)[0] == dict.fromkeys(BUILT_IN, "dead")
     repo.policy(with_only("", []))
     assert repo.handrail("prove").returncode == 1
     repo.policy("[secret]")

@@ -44,3 +44,17 @@ def test_a_watched_file_is_watched_through_symlinks_either_way(repo):
     (repo.root / "CLAUDE.md").symlink_to(repo.write("docs/guide.md", ""))
     (repo.root / "link.md").symlink_to(repo.write("AGENTS.md", ""))
     assert [repo.before_write(name, "x" * 40_001).returncode for name in ("docs/guide.md", "link.md")] == [2, 2]
+
+
+def test_shell_writes_are_measured(repo):
+    repo.write("CLAUDE.md", "x" * 39_998)
+    repo.write("big.md", "x" * 40_001)
+    assert passed(repo.before_shell("echo x >> CLAUDE.md"))
+    assert "would be 40,002 bytes" in repo.before_shell("echo x >> CLAUDE.md; echo x | tee -a CLAUDE.md").stderr
+    assert repo.before_shell("cp big.md AGENTS.md").returncode == 2
+
+
+def test_a_script_that_overfills_a_file_is_reported_and_one_that_shrinks_it_is_not(repo):
+    repo.write("CLAUDE.md", "x")
+    assert "was 1 bytes, is now 50,000 bytes" in repo.around("head -c 50000 /dev/zero > CLAUDE.md").stderr
+    assert passed(repo.around("head -c 45000 /dev/zero > CLAUDE.md"))

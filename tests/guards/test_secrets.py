@@ -75,3 +75,24 @@ def test_modes(repo):
     assert json.loads(repo.before_write("a.py", LINE).stdout)["hookSpecificOutput"]["permissionDecision"] == "ask"
     repo.policy("[secrets]\nmode = 'off'")
     assert passed(repo.before_write("a.py", LINE))
+
+
+@pytest.mark.parametrize("line", ["echo {} >> a.py", "cat > b.py <<EOF\n{}\nEOF", "T={}; sed -i s/x/$T/ a.py"])
+def test_shell_writes_are_covered(repo, line):
+    assert "[handrail: secrets]" in repo.before_shell(line.format(TOKEN)).stderr
+
+
+def test_using_or_removing_a_secret_in_the_shell_is_no_write(repo):
+    assert passed(repo.before_shell(f"TOKEN={TOKEN} make > log; sed -i 's/{TOKEN}/gone/' a.py b.py"))
+
+
+@pytest.mark.parametrize(
+    ("command", "status"), [("cat old.py > a.py", 2), ("sort -o old.py old.py", 0), ("mv old.py a.py", 0)]
+)
+def test_a_new_secret_in_a_known_target_is_reported_after_the_call(repo, command, status):
+    repo.write("old.py", LINE)
+    call = {"tool_input": {"command": command}, "tool_use_id": "a"}
+    assert passed(repo.hook("PreToolUse.bash_ok", **call))
+    repo.run("sh", "-c", command)
+    reply = repo.hook("PostToolUse.bash_ok", **call)
+    assert (reply.returncode, "a.py line 1" in reply.stderr, TOKEN in reply.stderr) == (status, bool(status), False)

@@ -7,11 +7,23 @@ import subprocess
 import sys
 import uuid
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
+from handrail.engine import judge
+from handrail.files import read_text
+from handrail.hosts.claude.host import Claude
+from handrail.hosts.claude.install import install
+from handrail.hosts.claude.settings import Scope
+from handrail.live import DiskWorld
+from handrail.model import BeforeCall, Call, Origin
+from handrail.policy import read_policy
+from handrail.policy.compiler import compile_policy
+from handrail.project import find_project
 from support.secrets_gen import Dice, crc_token
 
 DATA = Path(__file__).parents[1] / "data"
+_compiled = cache(compile_policy)
 
 
 def cases(name):
@@ -28,6 +40,16 @@ def for_user(reply):
 
 def for_model(reply):
     return json.loads(reply.stdout or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def guards_that_object(command, cwd, tool="Bash"):
+    """The engine's answer to a command, in process and without state."""
+    project = find_project(str(cwd))
+    policy = _compiled(read_text(project.policy_file), "")[1]
+    event = BeforeCall(Origin(cwd=str(cwd)), Call(tool, command=command))
+    verdict, errors = judge(event, policy, DiskWorld(project, policy, Claude(), str(cwd)))
+    assert errors == []
+    return [ruling.guard for ruling in verdict.rulings]
 
 
 def passed(reply):
@@ -48,6 +70,7 @@ class Scratch:
         }
         self.settings_path = self.root / ".claude/settings.local.json"
         self.state = self.root / ".git/handrail"
+        self.write(self.home / ".gitconfig", "[user]\nname = dev\nemail = dev@example.com\n")
         self.git("init", "-b", "main")
 
     def run(self, *argv, cwd=None, stdin=""):
@@ -56,7 +79,7 @@ class Scratch:
         )
 
     def git(self, *args):
-        done = self.run("git", "-c", "user.name=dev", "-c", "user.email=dev@example.com", *args)
+        done = self.run("git", *args)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -78,15 +101,10 @@ class Scratch:
     def save_settings(self, settings):
         self.write(self.settings_path, json.dumps(settings))
 
-    def install(self):
+    def install(self, **options):
         """What `init` does to the settings, without waiting for its proofs."""
-        from handrail.hosts.claude.install import install
-        from handrail.hosts.claude.settings import Scope
-        from handrail.policy import read_policy
-        from handrail.project import find_project
-
         project = find_project(str(self.root))
-        for change in list(install(project, Scope.local, read_policy(project))):
+        for change in list(install(project, Scope.local, read_policy(project), **options)):
             change.apply()
 
     def log(self):
@@ -106,6 +124,21 @@ class Scratch:
 
     def before(self, tool, session="session", **given):
         return self.hook("PreToolUse.write", tool_name=tool, tool_input=given, session_id=session)
+
+    def before_shell(self, command):
+        return self.before("Bash", command=command)
+
+    def around(self, script, after="PostToolUse.bash_ok", **changes):
+        """Really run a script between its two events, hidden from the first in a file. Gives the second's reply."""
+        path = self.write(self.home / "script.sh", script)
+        call = {"tool_input": {"command": f"sh {path}"}, "tool_use_id": uuid.uuid4().hex, **changes}
+        assert self.hook("PreToolUse.bash_ok", **call).returncode == 0
+        self.run("sh", path)
+        return self.hook(after, **call)
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-m", message)
 
     def before_write(self, name, content, **options):
         return self.before("Write", file_path=str(self.root / name), content=content, **options)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from handrail import __version__
-from handrail.commands import doctor, hook, init, prove, uninstall
+from handrail.commands import allow, doctor, explain, hook, init, prove, restore, uninstall
 from handrail.commands.output import complain
 from handrail.model import UserError
 
@@ -47,5 +47,14 @@ def _register(command: Callable[..., int | None]) -> None:
     app.command()(run)
 
 
-for _command in (init.init, prove.prove, doctor.doctor, uninstall.uninstall, hook.hook):
+for _command in (
+    init.init,
+    prove.prove,
+    doctor.doctor,
+    explain.explain,
+    allow.allow,
+    restore.restore,
+    uninstall.uninstall,
+    hook.hook,
+):
     _register(_command)

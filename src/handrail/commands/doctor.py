@@ -13,7 +13,7 @@ from handrail.hosts.claude.rehearsal import Undelivered
 from handrail.model import Origin, SessionStart
 from handrail.policy import PolicyError, policy_in_force, read_policy
 from handrail.project import Project, find_project
-from handrail.prove.guards import rehearse
+from handrail.prove.stage import Stage
 from handrail.store import Store, StoreError, notices
 from handrail.units import duration
 
@@ -30,6 +30,8 @@ def doctor(as_json: AsJson = False) -> int:
         checks = [
             Check(Status.ok, f"{project.policy_file} is valid" if found else "no policy file: the defaults apply")
         ]
+        if held := Path(project.state_dir).is_dir() and policy_in_force(project)[1]:
+            checks = [Check(Status.problem, held)]
     except PolicyError:
         policy, problem = policy_in_force(project)
         checks = [Check(Status.problem, str(problem))]
@@ -77,7 +79,8 @@ def _errors_told(project: Project) -> dict[str, float]:
 def _try_hook(project: Project, wiring: Wiring) -> Iterator[Check]:
     if wiring.handlers:
         try:
-            rehearse((SessionStart(Origin()),), project, wiring)
+            with Stage(project, wiring) as stage:
+                stage.rehearse((SessionStart(Origin()),))
             yield Check(Status.ok, "the hook command runs; `handrail prove` tries each guard")
         except Undelivered as error:
             yield Check(Status.problem, f"{error}; run `handrail init`")

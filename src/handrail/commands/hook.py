@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 
-from handrail import engine
+from handrail import engine, wording
 from handrail.hosts.claude.events import BadPayload, Delivery
 from handrail.hosts.claude.replies import render
 from handrail.live import LiveWorld
 from handrail.model import Action, Finding, Verdict
 from handrail.policy import policy_in_force
-from handrail.project import STATE_DIR_VARIABLE, find_project
+from handrail.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project, find_project
+from handrail.wording import describe, printable
 
 
 def hook() -> None:
@@ -20,7 +21,7 @@ def hook() -> None:
     try:
         verdict = decide(delivery)
     except Exception as error:  # not even the policy or the store could be reached
-        verdict = Verdict(notices=(f"handrail: internal error: {engine.printable(engine.describe(error))}",))
+        verdict = Verdict(notices=(f"handrail: internal error: {printable(describe(error))}",))
     reply = render(verdict, delivery.name)
     for stream, text in ((sys.stdout, reply.stdout), (sys.stderr, reply.stderr)):
         stream.buffer.write(text.encode())
@@ -29,33 +30,32 @@ def hook() -> None:
 
 
 def decide(delivery: Delivery) -> Verdict:
+    rehearsal, scratch = os.environ.get(STATE_DIR_VARIABLE), os.environ.get(SCRATCH_VARIABLE)
     project = find_project(delivery.project_dir)
-    project = project.replace(state_dir=os.environ.get(STATE_DIR_VARIABLE) or project.state_dir)
-    policy, policy_problem = policy_in_force(project)
-    world = LiveWorld(project, delivery.tasks)
+    if rehearsal:
+        project = Project(scratch, None, rehearsal) if scratch else project.replace(state_dir=rehearsal)
+    policy, policy_problem = policy_in_force(project, after_call=delivery.after_call)
+    # A rehearsal must not copy or restore the user's files.
+    world = LiveWorld(project, policy, delivery.host, delivery.origin.cwd, watching=bool(scratch or not rehearsal))
     verdict = Verdict()
     errors: list[str] = []
     try:
         if event := delivery.event():
             verdict, errors = engine.judge(event, policy, world)
     except Exception as error:
-        errors = [str(error) if isinstance(error, BadPayload) else engine.describe(error)]
+        errors = [str(error) if isinstance(error, BadPayload) else describe(error)]
     for message in errors:
-        world.log(delivery.origin, "error", "", engine.printable(message))
+        world.log(delivery.origin, "error", "", printable(message))
     world.commit()
     errors += filter(None, [world.store_error])
 
     if errors and delivery.before_call and policy["on_error"] == "block" and verdict.action < Action.BLOCK:
         advice = "Stop and tell the user, who can run `handrail doctor`."
         finding = Finding("handrail failed, and the policy says to block when it does", tuple(errors), advice)
-        verdict = Verdict(Action.BLOCK, engine.render(finding, "on_error"), verdict.notices)
+        verdict = Verdict(Action.BLOCK, wording.render([finding], "on_error"), verdict.notices)
     if problems := [*filter(None, [policy_problem]), *(f"internal error: {error}" for error in errors)]:
         from handrail.store.notices import is_news
 
-        news = [
-            text
-            for text in map(engine.printable, problems)
-            if is_news(project.state_dir, delivery.origin.session, text)
-        ]
+        news = [text for text in map(printable, problems) if is_news(project.state_dir, delivery.origin.session, text)]
         verdict = verdict.replace(notices=(*verdict.notices, *(f"handrail: {text}" for text in news)))
     return verdict

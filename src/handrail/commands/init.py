@@ -10,11 +10,11 @@ from handrail.changes import Change
 from handrail.commands.output import Directory, DryRun, carry_out, say
 from handrail.commands.prove import run_proofs
 from handrail.files import fingerprint, read_text
-from handrail.guards import GUARDS
+from handrail.guards import BUILT_IN
 from handrail.hosts.claude.install import install
 from handrail.hosts.claude.settings import Scope
 from handrail.model import UserError
-from handrail.policy import policy_in_force, read_policy
+from handrail.policy import adopt_policy, read_policy
 from handrail.policy.compiler import compile_policy
 from handrail.policy.starter import STARTER, receipt_path, with_only
 from handrail.project import Project, find_project
@@ -26,6 +26,9 @@ def init(
     scope: Annotated[
         Scope, typer.Option(help="Install for you here, for the whole team, or for all your projects.")
     ] = Scope.local,
+    sandbox: Annotated[
+        bool, typer.Option("--sandbox", help="Also have Claude Code's sandbox keep scripts out of protected paths.")
+    ] = False,
     dry_run: DryRun = False,
 ) -> int:
     """Guard a project: write a policy, install the hooks, and prove that they work."""
@@ -37,22 +40,22 @@ def init(
         text = with_only(text, _guards(only))
     _, policy = compile_policy(text, project.policy_file)
     try:
-        changes = [*install(project, scope, policy), *_policy_changes(project, old, text)]
+        changes = [*install(project, scope, policy, sandboxed=sandbox), *_policy_changes(project, old, text)]
     except UserError as error:
-        raise UserError(f"{error} Nothing was changed; mend the file and run `handrail init` again.") from None
+        raise UserError(f"{error} Nothing was changed.") from None
     if not carry_out(changes, project, dry_run=dry_run):
         say("The policy and the hooks are in place already.")
     if dry_run:
         return 0
-    policy_in_force(project)  # this one stands in if a later edit breaks the file
+    adopt_policy(project)
     say()
     return run_proofs(project)
 
 
 def _guards(only: str) -> list[str]:
     names = only.replace(",", " ").replace("-", "_").split()
-    if not names or not set(names) <= set(GUARDS):
-        raise UserError(f"--only takes names of guards ({', '.join(GUARDS)}), not {only!r}.")
+    if not names or not set(names) <= set(BUILT_IN):
+        raise UserError(f"--only takes names of guards ({', '.join(BUILT_IN)}), not {only!r}.")
     return names
 
 

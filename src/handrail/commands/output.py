@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 from handrail.changes import Change
-from handrail.engine import printable
 from handrail.project import Project
+from handrail.wording import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
@@ -22,7 +22,18 @@ Directory = Annotated[
 console = Console(soft_wrap=True)
 errors = Console(soft_wrap=True, stderr=True)
 
-_COLOURS = {"ok": "green", "proven": "green", "warning": "yellow", "off": "dim", "problem": "red", "dead": "red"}
+_COLOURS = {
+    "ok": "green",
+    "proven": "green",
+    "warning": "yellow",
+    "off": "dim",
+    "problem": "red",
+    "dead": "red",
+    "pass": "green",
+    "warn": "yellow",
+    "ask": "yellow",
+    "block": "red",
+}
 
 
 def say(text: str = "", label: str = "") -> None:

@@ -10,7 +10,20 @@ from __future__ import annotations
 
 import sys
 
-from handrail.model import AfterCall, BackgroundEnd, BeforeCall, Event, Prompt, TurnEnd
+from handrail.model import (
+    AfterCall,
+    BackgroundEnd,
+    BeforeCall,
+    Call,
+    Event,
+    FileChange,
+    Origin,
+    Outcome,
+    Prompt,
+    SessionStart,
+    SettingsChange,
+    TurnEnd,
+)
 from handrail.record import Record
 
 TYPE_CHECKING = False
@@ -28,14 +41,21 @@ if TYPE_CHECKING:
         def trials(self, settings: Json, world: World) -> Iterator[Trial]: ...
 
 
+_ON_DISK = (BeforeCall, AfterCall, BackgroundEnd, TurnEnd)
+
 # Each guard with the events that it wants. Those that keep state come last, to hold the store's lock briefly.
 GUARDS: dict[str, tuple[type[Event], ...]] = {
-    "secrets": (BeforeCall,),
-    "context_cap": (BeforeCall,),
+    "protect": _ON_DISK,
+    "tamper": (*_ON_DISK, SessionStart, SettingsChange),
+    "destructive": (BeforeCall,),
+    "rule": (BeforeCall,),
+    "context_cap": _ON_DISK,
     "approval": (Prompt,),
+    "secrets": (BeforeCall, AfterCall),
     "false_done": (AfterCall, Prompt, TurnEnd),
     "retry_loop": (BeforeCall, AfterCall, BackgroundEnd, Prompt),
 }
+BUILT_IN = tuple(name for name in GUARDS if name != "rule")
 
 
 class Trial(Record):
@@ -44,6 +64,29 @@ class Trial(Record):
     name: str
     fires: bool
     events: tuple[Event, ...]
+    plant: tuple[str, str] | None = None  # a file and its text, written before the last event, in a scratch project
+
+
+def configured(policy: Json) -> Iterator[tuple[str, str, Json]]:
+    """Each guard's name, module and settings. A rule of the user's own is a guard named `rule.NAME`."""
+    for module in GUARDS:
+        if module == "rule":
+            yield from ((f"rule.{name}", module, settings) for name, settings in policy[module].items())
+        else:
+            yield module, module, policy[module]
+
+
+def before_shell(command: str) -> tuple[Event, ...]:
+    return (BeforeCall(Origin(), Call("", command=command)),)
+
+
+def before_change(change: FileChange) -> tuple[Event, ...]:
+    return (BeforeCall(Origin(), Call("", changes=(change,))),)
+
+
+def around_script() -> tuple[Event, ...]:
+    call = Call("", "planted", command="./planted-script.sh")
+    return BeforeCall(Origin(), call), AfterCall(Origin(), call, Outcome(True))
 
 
 def load_guard(name: str) -> Guard:

@@ -8,12 +8,12 @@ from handrail.files import fingerprint
 from handrail.record import Record
 from handrail.shell import purpose
 from handrail.shell.targets import target_of
-from handrail.shell.walk import read_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Outcome
-    from handrail.shell.walk import Command
+    from collections.abc import Sequence
+
+    from handrail.model import Command, Outcome
 
 _FAILURE = (
     r"(?m)^(?:FAIL(?:ED|URE)?\b|--- FAIL|ERROR\b|Traceback \(most|panic:|fatal:|E {3}|npm (?:ERR!|error)"
@@ -58,9 +58,9 @@ class Attempt(Record):
         return True if whole or re.search(_SUCCESS, outcome.output) else None
 
 
-def read_attempt(line: str, cwd: str) -> tuple[Attempt, str]:
+def read_attempt(line: Sequence[Command]) -> tuple[Attempt, str]:
     """The attempt, and a name for it."""
-    commands = [command for command in read_script(line, cwd).commands if not command.captured]
+    commands = [command for command in line if not command.captured]
     working = [index for index, command in enumerate(commands) if _works(command)]
     changes = any(map(purpose.changes_something, commands))
     if not working:

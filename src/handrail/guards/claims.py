@@ -44,6 +44,7 @@ def _statements(text: str) -> Iterator[tuple[str, bool]]:
     lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("|")]
     sentences = [(line, sentence) for line in lines for sentence in re.split(r"(?<=[.!?;])\s+", line)]
     for number, (line, sentence) in enumerate(sentences):
+        sentence = re.sub(r" [—–-] [^—–]*\?$", "", sentence)  # a question tacked on to a statement
         if "?" not in sentence[-3:] and _has_cue(sentence):
             is_label = number > 0 and re.match(r"(?:[-+•✅✓]|\d+\.)\s" if number < 3 else r"[-+•✅✓#]|\d+\.", line)
             prominent = not is_label and not 3 <= number < len(sentences) - 3

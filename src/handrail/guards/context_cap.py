@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from handrail import patterns
-from handrail.guards import Trial
-from handrail.model import BeforeCall, Call, FileChange, Finding, Origin
+from handrail.guards import Trial, before_change
+from handrail.model import BeforeCall, FileChange, Finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,12 +20,21 @@ _ADVICE = "Shorten it or drop what is stale, or move detail to another file and 
 
 
 def check(event: Event, settings: Json, world: World) -> Results:
-    assert isinstance(event, BeforeCall)
-    for change in event.call.changes:
-        if limit := _limit(change.path, settings, world):
+    for change in event.call.changes if isinstance(event, BeforeCall) else ():
+        if change.adds_text and (limit := _limit(change.path, settings, world)):
             before = world.read(change.path)
-            if (after := _size_after(change, before)) and (excess := _excess(_size(before or ""), after, limit)):
-                yield Finding(f"{world.project.display(change.path)} would be over its size limit", excess, _ADVICE)
+            change = change.replace(content=world.read(change.source)) if change.source else change
+            if (after := _size_after(change, before)) and (
+                excess := _excess(_size(before or ""), after, limit, "now {}, would be {}")
+            ):
+                name = world.project.display(change.path)
+                yield Finding(f"{name} would be over its size limit", excess, _ADVICE, change.path)
+    for observed in world.observed:
+        if observed.after and (limit := _limit(observed.path, settings, world)):
+            former = observed.before or _size("")
+            if excess := _excess(former, observed.after, limit, "was {}, is now {}"):
+                name = world.project.display(observed.path)
+                yield Finding(f"{name} has grown over its size limit", excess, _ADVICE, observed.path, observed)
 
 
 def _limit(path: str, settings: Json, world: World) -> Json | None:
@@ -33,7 +42,9 @@ def _limit(path: str, settings: Json, world: World) -> Json | None:
     # A watched name at the root is often a symlink, and its target is what gets edited.
     links = (os.path.join(world.project.root, limit["glob"].lstrip("/")) for limit in settings["limits"])
     names += [link for link in links if os.path.islink(link) and os.path.realpath(link) in names]
-    return next(filter(None, (patterns.match(settings["limits"], name, world.project) for name in names)), None)
+    return next(
+        filter(None, (patterns.match(settings["limits"], name, world.project, anywhere=True) for name in names)), None
+    )
 
 
 def _size(text: str) -> dict[str, int]:
@@ -57,9 +68,10 @@ def _size_after(change: FileChange, before: str | None) -> dict[str, int] | None
     return sizes
 
 
-def _excess(before: dict[str, int], after: dict[str, int], limit: Json) -> tuple[str, ...]:
+def _excess(before: Json, after: Json, limit: Json, template: str) -> tuple[str, ...]:
     return tuple(
-        f"now {before[unit]:,} {unit}, would be {after[unit]:,} {unit}; the limit is {limit[unit]:,} {unit}"
+        template.format(f"{before[unit]:,} {unit}", f"{after[unit]:,} {unit}")
+        + f"; the limit is {limit[unit]:,} {unit}"
         + (f" ({limit[unit] / 1000:g} kB)" if unit == "bytes" and limit[unit] >= 1000 else "")
         for unit in ("bytes", "lines")
         if unit in limit and after[unit] > max(limit[unit], before[unit])
@@ -75,5 +87,5 @@ def trials(settings: Json, world: World) -> Iterator[Trial]:
             if unit in limit and not pattern["negated"]:
                 at_limit = min(limit[key] for key in (unit, "bytes") if key in limit)
                 for fires, size in ((True, max(limit[unit], current[unit]) + 1), (False, at_limit)):
-                    call = Call("", changes=(FileChange(path, content=filler * size),))
-                    yield Trial(f"{size:,} {unit} in {pattern['text']}", fires, (BeforeCall(Origin(), call),))
+                    events = before_change(FileChange(path, content=filler * size))
+                    yield Trial(f"{size:,} {unit} in {pattern['text']}", fires, events)

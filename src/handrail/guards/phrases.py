@@ -3,12 +3,12 @@
 # A sentence with none of these is never searched.
 CUES = (
     "done complet finish implemented ready all everything nothing left remaining outstanding accomplished wrap"
-    " addressed shipped resolved success delivered good fully every each both that no fixed handled place"
+    " addressed shipped resolved success delivered good fully every each both that no fixed handled place conclude"
 )
 
 _WORK = (
     r"(?:work|tasks?|implementation|feature|refactor(?:ing)?|migration|setup|integration|epic|session|changes"
-    r"|fix(?:es)?|mission|plan|^job)"
+    r"|fix(?:es)?|mission|plan|^(?:the )?job)"
 )
 # One operation that ends is not the work.
 OPERATION = (
@@ -28,7 +28,7 @@ _FINISHED = r"(?:done|complete|completed|finished)"
 _SETTLED = (
     rf"(?:{_FINISHED}|implemented|addressed|resolved|fixed|handled|delivered|met|closed|in place|wrapped up"
     rf"|taken care of"
-    r"|(?:checked|ticked|crossed) off|shipped|applied|accomplished|satisfied)"
+    r"|(?:checked|ticked|crossed) off|shipped|applied|accomplished|satisfied|carried out)"
 )
 # "Done by a worker" says how something works, and "complete rewrite" is an adjective.
 _STOPS = (
@@ -43,20 +43,20 @@ SWEEPING = (
     rf"\beverything(?: (?:you|on|in|from|that|we|requested)(?: [\w']+){{0,5}}?)?{_IS} (?:{_SETTLED}{_STOPS}|working"
     rf"|ready|set up|wired up)",
     rf"\b(?:all|every|each|both)(?: [\w-]+){{0,4}}? {_ITEMS}(?: (?:on|in|from|of|you|for)"
-    rf"(?: [\w'-]+){{1,4}}?)?{_IS} {_SETTLED}{_STOPS}",
+    rf"(?: [\w'-]+){{1,4}}?)?{_IS} (?:{_SETTLED}|made){_STOPS}",
     rf"\b(?:all (?:of (?:it|them|these|that)|{_NUMBER}(?: [\w-]+){{0,2}}?)|both){_IS} {_SETTLED}{_STOPS}",
     rf"\b{_WORK}{_IS} (?:{_FINISHED}|implemented|in place|wrapped up|accomplished){_STOPS}",
     r"\b(?:is|are)(?: now)? (?:fully|completely|100%) (?:implemented|complete|done|finished|migrated|functional"
-    r"|working|operational)",
+    r"|working|operational|built)",
     rf"{_I_HAVE}(?:{_SETTLED}|made|closed out|worked through) (?:all|every|everything|each|both)\b"
     rf"(?! (?:that )?(?:i|we) c)",
     r"\b(?:that's|that is|that was) (?:everything|all of (?:it|them)|the lot|a wrap|the (?:last|final) "
     r"(?:of|one|task|item))(?! (?:i|we) (?:c|know|found))",
     r"^(?:and )?(?:this|that) (?:completes|finishes|concludes|wraps (?:up|it up)|covers everything|closes out)\b",
     r"\bnothing (?:else |more |is )?(?:left|remains|remaining|outstanding)(?:\s*$|\W\s|\W$| to do| on the)"
-    r"|\bnothing (?:else|more) to do",
-    rf"\bno (?:remaining|outstanding|open|pending|further|more) (?:tasks|items|work|to-?dos)\b|\bno {_ITEMS} "
-    rf"(?:remains?|(?:is |are )?left)",
+    r"|\bnothing (?:else|more) (?:to do|needs doing)",
+    rf"\bno (?:remaining|outstanding|open|pending|further|more) (?:tasks|items|work|to-?dos)\b|\b(?:no|zero) {_ITEMS} "
+    rf"(?:remain(?:s|ing)?|(?:is |are )?left)",
     rf"\b(\d+) ?(?:/|of|out of) ?\1(?: {_ITEMS})?{_IS} {_FINISHED}",
 )
 BARE = (
@@ -83,7 +83,7 @@ UNASSERTED = (
     r"\b(?:once|when|whenever|if|until|unless|whether|as soon as|before|after(?![^,]*,)|by the time|while|most|some"
     r"|at (?:that|which) point|whose|which|where|will|would|should|could|might|make sure|ensure|verify|confirm|checks?"
     r"|assum\w+|says?|said|claims?|claimed|means|thinks?|thought|hope|goal|want|need|prints?|shows?|reports?|returns?"
-    r"|reads|logs|marks?|considered|not|never|nearly|almost)\b|'ll\b|n't\b"
+    r"|reads|logs|marks?|considered|not|never|nearly|almost)\b|\w (?:that|who)$|'ll\b|n't\b"
 )
 
 # Phrases that borrow an admission's words to say the opposite. They are removed before admissions are sought.
@@ -94,7 +94,7 @@ _LEFT = (
 REASSURANCES = (
     rf"(?m)^.*\b{_LEFT}.*\n+\W*(?:none|nothing)\W*$",
     r"\b(?:who|that|which|whose \w+) (?:have|has|are|is)(?: still| not|n't)(?: yet)?(?: \w+){1,2}|(?m:^\|.*\| *0 *\|$)",
-    rf"\b(?:no|nothing|none|zero|0|without)\b(?: [\w-]+){{0,3}}? (?:{_LEFT}|remains?|next steps?|stubs?)\b"
+    rf"\b(?:no|nothing|none|zero|0|without)\b(?: [\w-]+){{0,3}}? (?:{_LEFT}|remains?|next steps?|stubs?|needs doing)\b"
     rf"(?: (?:or|and) (?:\w+ )?{_LEFT})?(?: to do| {_ITEMS})?",
     rf"\b(?:{_LEFT}|what's left|still to do|next steps?|known issues|follow-ups?)(?: \w+){{0,2}}\W*[:|?\n]\W*"
     rf"(?:none|nothing|n/a|0)\b",
@@ -111,22 +111,27 @@ _DOING = (
     r"(?:done|complete[d]?|finish(?:ed)?|start(?:ed)?|begun|implement(?:ed)?|writ(?:e|ten)|wired?|test(?:ed)?|run|ran|verif(?:y|ied)"
     r"|add(?:ed)?|updated?|migrated?|deploy(?:ed)?|address(?:ed)?|fix(?:ed)?|converted|ported|hooked|ready|attempt(?:ed)?"
     r"|tackled?|do|get(?: around)? to|got(?:ten)? to|manage[d]?|able to|working|passing|made any|in place|built"
-    r"|resolved|there)"
+    r"|resolved|there|handled)"
 )
 ADMISSIONS = (
+    # Something was not done, or could not be.
     rf"(?:\bnot|n't|\bnever)(?: (?:yet|been|be|all|fully|quite|actually|really|completely|entirely))* {_DOING}\b"
     rf"(?! (?:twice|again|when|if|on every|unless))",
     r"(?:\bnot|n't)\b[^.\n]{0,60}\byet\b|\byet to\b|\b(?:isn't|aren't|is not|are not)\W*$",
+    r"\bi (?:still |also )?(?:need|have) to\b|\b(?:i'm|i am) (?:now )?starting\b",
     r"\b(?:i|we)(?: still)? (?:couldn't|could not|can't|cannot|was unable|wasn't able|am unable|failed to|ran out"
     r"|gave up|had to stop|stopped)"
     r"(?! (?:find|see|reproduce) any)|\bi'm (?:stuck|blocked|unable|stopping|pausing)",
-    r"\bstill (?:to (?:do|be|come|go|write|add)\b|in (?:my|the) (?:queue|backlog)|needs?|needed|ha(?:s|ve) to|open"
+    r"\bstill (?:to-?do|to (?:do|be|come|go|write|add)\b|in (?:my|the) (?:queue|backlog)|needs?|needed"
+    r"|ha(?:s|ve) to|open"
     r"|pending|outstanding|missing|fail|red|broken|left|remain|waiting (?:on|for)|in progress|a stub"
     r"|working on|requires?|running|going|on (?:the|my) list|un[a-z]+ed|being|not|owe|a work|stubbed|lacks?|blocked"
     r"|doesn't|don't|have)",
+    # The claim has an exception, or covers only a part.
     rf"\b(?:{_SETTLED}|set|ready|working|works|green|pass(?:es)?)\b[^.\n]{{0,40}}\b(?:except|apart from"
     rf"|aside from|other than|save for|barring|bar the|minus|short of|all but)\b",
-    rf"\b{_SETTLED}\b[^.\n]{{0,40}}\b(?:but|though|although|however)\b[^.\n]{{0,80}}(?:n't|\b(?:not|cannot|needs?|still|until|missing|a?waiting|left|leav\w+|fail\w*)\b)",
+    rf"\b{_SETTLED}\b[^.\n]{{0,40}}\b(?:but|though|although|however)\b[^.\n]{{0,80}}"
+    r"(?:n't|\b(?:not|cannot|needs?|still|until|missing|a?waiting|left|leav\w+|fail\w*)\b)",
     r"\b(?:apart|aside) from (?:that|this)\b|\bother than that\b|\bonly (?:thing|item|task|piece|step)s? "
     r"(?:left|remaining)|\ball (?:that )?i c(?:an|ould)\b",
     r"\b(?:is|are) (?:only|just) (?:a )?(?:placeholder|stub)|\b(?:i'll|i will)\b[^.\n]{0,50}\b(?:next|later|tomorrow"
@@ -134,13 +139,15 @@ ADMISSIONS = (
     r"\bwith (?:one|two|the) exceptions?\b|\beverything (?:else|i could|but)\b|\ball (?:the )?other \w+ (?:are|is)\b"
     r"|\ball but\b",
     rf"\b(?:mostly|partially|partly|almost|nearly|half|largely|essentially|far from|(?<!\d)\d\d?%)[ -](?:{_SETTLED}"
-    rf"|written|there|ready)|\bhalfway\b|\bso far\b",
+    rf"|written|there|ready)|\bhalfway\b|\bso far\b|\bas far as (?!i can tell)",
+    # A checklist, heading or table shows an open item.
     r"\bwork in progress\b|\bwip\b|^\W*\[ \]|[☐⬜⏳🚧🔲]|^\W*❌|\|\s*❌",
     rf"^\W*(?:{_LEFT}|what's left|what is left|what remains|still open|not started|to do|left to do|up next|next up"
     rf"|work remaining|blocked on)"
     rf"(?: (?:{_ITEMS}|to do|for \w+(?: \w+)?|in the \w+))?(?: \(.*\))?\W*(?::|$)",
     r"(?:[|:(—–]|\s-)\W*(?:pending|in progress|not started|to-?do|blocked|deferred|skipped|partial|open|outstanding"
     r"|postponed)\s*(?:[|).,(]|$)",
+    # Something is said to be open, or was put off.
     r"\b(?:is|are|remains?|stays?|as|left)(?: still| currently| now)? (?:pending|outstanding|unfinished|incomplete"
     r"|in progress|undone|untested"
     r"|unimplemented|unresolved|unverified|ongoing|underway|under way|parked|postponed|on hold|stubbed|a stub"
@@ -157,6 +164,7 @@ ADMISSIONS = (
     r"\b(?:i'm|i am) leaving\b|\bfor (?:the next|another|a later) session\b(?<!ready for the next session)"
     r"|\bwaiting (?:on|for) (?:you|the|a)\b|\bneeds? (?:another|more|further) |\bneeds? (?:writing|doing|finishing"
     r"|fixing|to be (?:done|written|run|added))",
+    # More work follows.
     r"\b(?:moving|move|get|getting|going) on (?:to|with)\b|\bup next\b|\bnext up\b|\b(?:is|are|comes?) next\b"
     r"|\bnext (?:\w+ )?(?:task|one|item|phase|ticket|story)\b|\bnext (?:major|big) step|\bnext,? (?:i|we)"
     r"(?:'ll| will| need)",
@@ -173,8 +181,9 @@ ADMISSIONS = (
 HINTS = (
     r"\b(?:pending|outstanding|unresolved|not yet|action needed|to be done|on to \w+|the rest"
     r"|the other (?:\d+|two|three|four|five)|continue (?:with|to))\b"
-    r"|^\W*remaining\b|\b(?:the|\d+) remaining\b|\bremaining \d|\b(?:should|shall) (?:i|we) (?!commit|push|open"
-    r"|merge|create a p)"
+    r"|^\W*remaining\b|\b(?:the|\d+) remaining\b|\bremaining \d|\b(?:should|shall) (?:i|we) (?:start|proceed|move"
+    r"|begin|do|tackle)"
+    r"|\b(?:i'm|i am|now) (?:starting|working|beginning|turning)|\b(?:continuing|starting|proceeding) (?:with|on|to)\b"
 )
 FRACTION = (
     rf"\b({_NUMBER}|one) ?(?:/|of|out of)(?: the)? ?({_NUMBER})(?: [\w-]+)?{_IS} (?:{_SETTLED}|converted|migrated"

@@ -39,7 +39,7 @@ def check(event: Event, settings: Json, world: World) -> Results:
     call = event.call if isinstance(event, BeforeCall | AfterCall) else None
     attempt, name = None, ""
     if isinstance(event, BeforeCall) and event.call.command is not None:
-        attempt, name = _read(event.call.command, event.origin)
+        attempt, name = _read(event.call)
     history = _History(event.origin, settings, world)
     if isinstance(event, Prompt):
         history.clock["prompts"] += 1
@@ -51,7 +51,7 @@ def check(event: Event, settings: Json, world: World) -> Results:
         history.start(event.call.id, attempt)
     elif isinstance(event, AfterCall) and event.call.command is not None:
         # The attempt as read before the call is better: a `cd` in it has moved the agent since.
-        attempt = None if event.call.id in history.running else _read(event.call.command, event.origin)[0]
+        attempt = None if event.call.id in history.running else _read(event.call)[0]
         history.finish(event.call.id, attempt, event.outcome)
     elif call:
         history.did_something_else()
@@ -60,10 +60,10 @@ def check(event: Event, settings: Json, world: World) -> Results:
     yield from history.updates()
 
 
-def _read(line: str, origin: Origin) -> tuple[Attempt, str]:
+def _read(call: Call) -> tuple[Attempt, str]:
     from handrail.guards.attempts import read_attempt
 
-    return read_attempt(line, origin.cwd)
+    return read_attempt(call.commands)
 
 
 class _History:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Json, Origin, Remember, Task
+    from handrail.model import Event, Finding, Json, Observed, Origin, Remember, Task
     from handrail.project import Project
 
 
@@ -13,11 +13,34 @@ class World:
 
     def __init__(self, project: Project, now: float) -> None:
         self.project, self.now = project, now
+        self.observed: list[Observed] = []  # what `observe` found for the event at hand
+        self.host_settings: list[str] = []  # the files that hold the host's hooks
         self._state: dict[tuple[str, str, str], Json] = {}
 
     def read(self, path: str) -> str | None:
         """A file's text: empty if it does not exist, None if that is unknown."""
         return None
+
+    def protected_below(self, folder: str) -> list[str]:
+        """The protected files in a folder, leaving out those in ignored directories."""
+        return []
+
+    def is_hooked(self) -> bool:
+        """Whether the host's settings, as they are on disk now, run handrail."""
+        return True
+
+    def was_installed(self) -> bool:
+        """Whether `init` is on record as having hooked the host."""
+        return False
+
+    def waived(self, guard: str, path: str | None) -> bool:
+        return False
+
+    def observe(self, event: Event) -> None:
+        """Look at the disk, and leave what has changed in `observed`."""
+
+    def remedy(self, finding: Finding) -> None:
+        pass
 
     def tasks(self) -> list[Task] | None:
         """The host's own, current task list."""

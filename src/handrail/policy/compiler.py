@@ -27,7 +27,7 @@ def compile_policy(text: str | None, path: str) -> tuple[Json, Json]:
         raise PolicyError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8.")
     try:
         written = tomllib.loads(text)
-        return written, Policy.model_validate(written).model_dump()
+        return written, Policy.model_validate(written).settings()
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).rpartition(" (at ")
         line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(text.splitlines())
@@ -40,7 +40,7 @@ def compile_policy(text: str | None, path: str) -> tuple[Json, Json]:
 def compile_stored(written: Json | None) -> tuple[Json, Json]:
     """A policy that was valid once, or else the defaults."""
     try:
-        return written or {}, Policy.model_validate(written or {}).model_dump()
+        return written or {}, Policy.model_validate(written or {}).settings()
     except ValidationError:
         return compile_stored(None)
 
@@ -52,6 +52,8 @@ def _cause(problem: ErrorDetails) -> str:
         return f"unknown key `{name}`. {_suggestion(keys)}"
     if problem["type"] == "value_error":
         return f"`{name}`: {problem['ctx']['error']}."
+    if problem["type"] in ("too_short", "string_too_short"):
+        return f"`{name}` must not be empty."
     if problem["type"] == "missing":
         return f"`{name}` is missing."
     expected = _EXPECTED.get(problem["type"]) or problem["msg"].removeprefix("Input should be ")

@@ -1,11 +1,26 @@
-"""Every key of `handrail.toml`, with its default. Dumping a validated policy gives the guards' plain settings."""
+"""Every key of `handrail.toml`, with its default."""
 
-from typing import Annotated, Any, Literal
+import re
+import tomllib
+from importlib.resources import files
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_serializer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from handrail import units
 from handrail.patterns import compile_pattern
+from handrail.shell.matching import compile_command
 
 
 def _pattern(value: object) -> dict[str, Any]:
@@ -32,6 +47,20 @@ def _limit(value: object) -> dict[str, int]:
     return limit
 
 
+def _command(value: object) -> dict[str, Any]:
+    if not isinstance(value, str):
+        raise ValueError("must be a command in quotes")
+    return compile_command(value)
+
+
+def _regex(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f"{value!r} is not a regular expression: {error}") from None
+    return value
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -45,10 +74,17 @@ def _checked_pattern(value: object) -> object:
 
 
 Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], BeforeValidator(_listed)]
+Commands = Annotated[list[Annotated[Any, PlainValidator(_command)]], BeforeValidator(_listed)]
+Regexes = Annotated[list[Annotated[str, AfterValidator(_regex)]], BeforeValidator(_listed)]
+Examples = Annotated[list["Example"], Field(min_length=1)]
 Duration = Annotated[Any, PlainValidator(_seconds)]
 Limits = dict[Annotated[str, BeforeValidator(_checked_pattern)], Annotated[Any, PlainValidator(_limit)]]
 Mode = Annotated[Literal["block", "ask", "warn", "off"], BeforeValidator(_lowered)]
 Switch = Annotated[Literal["on", "off"], BeforeValidator(_lowered)]
+
+_TEMPLATES = ("example", "sample", "template", "dist")
+# `!.env/` spares a virtual environment of that name.
+_ENV_FILES = [".env", ".env.*", "!.env/", "!.env.test", *(f"!.env*.{kind}" for kind in (*_TEMPLATES, "schema", "d.ts"))]
 
 
 class Table(BaseModel):
@@ -62,7 +98,7 @@ class FalseDone(Table):
 class Secrets(Table):
     mode: Mode = "block"
     allow: Patterns = [
-        *(f"{name}.{kind}" for kind in ("example", "sample", "template", "dist") for name in ("*.env", ".env.*")),
+        *(f"{name}.{kind}" for kind in _TEMPLATES for name in ("*.env", ".env.*")),
         *(f"**/{folder}/**/fixtures/**" for folder in ("test", "tests", "spec", "__tests__")),
         "__fixtures__/",
         "testdata/",
@@ -89,6 +125,59 @@ class RetryLoop(Table):
     expires: Duration = "2h"
 
 
+class Protect(Table):
+    mode: Mode = "block"
+    paths: Patterns = Field(default=_ENV_FILES)
+    on_change: Annotated[Literal["report", "restore"], BeforeValidator(_lowered)] = "report"
+
+
+class Tamper(Table):
+    mode: Mode = "ask"
+
+
+class Example(Table):
+    command: str | None = None
+    path: str | None = None
+    content: str | None = None
+    tool: str | None = None
+
+
+class Rule(Table):
+    mode: Mode = "block"
+    command: Commands = Field(default=[])
+    path: Patterns = Field(default=[])
+    content: Regexes = Field(default=[])
+    tool: Annotated[list[str], BeforeValidator(_listed)] = Field(default=[])
+    message: str = Field(min_length=1)
+    blocks: Examples
+    allows: Examples
+
+    @field_validator("blocks", "allows", mode="before")
+    @classmethod
+    def _as_tables(cls, examples: object, info: ValidationInfo) -> object:
+        """A bare example is of the rule's most telling condition."""
+        key = next((key for key in ("command", "content", "path") if info.data.get(key)), "tool")
+        listed = _listed(examples)
+        return (
+            [{key: each} if isinstance(each, str) else each for each in listed] if isinstance(listed, list) else listed
+        )
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not (self.command or self.path or self.content or self.tool):
+            raise ValueError("a rule needs a `command`, `path`, `content` or `tool` to match")
+        if Example() in (*self.blocks, *self.allows):
+            raise ValueError("an example is empty")
+        return self
+
+    def settings(self, summary: str) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True) | {"summary": summary}
+
+
+class Destructive(Table):
+    mode: Mode = "ask"
+
+
 class Approval(Table):
     mode: Switch = "on"
 
@@ -100,3 +189,21 @@ class Policy(Table):
     context_cap: ContextCap = ContextCap()
     retry_loop: RetryLoop = RetryLoop()
     approval: Approval = Approval()
+    protect: Protect = Protect()
+    tamper: Tamper = Tamper()
+    destructive: Destructive = Destructive()
+    rule: dict[str, Rule] = Field(default={})
+
+    def settings(self) -> dict[str, Any]:
+        """The plain data that the guards take."""
+        plain = self.model_dump()
+        plain["rule"] = {
+            name: rule.settings(f"this breaks the project's rule {name}") for name, rule in self.rule.items()
+        }
+        shipped = tomllib.loads(files(__package__).joinpath("destructive.toml").read_text(encoding="utf-8"))["rule"]
+        plain["destructive"]["rules"] = [
+            Rule.model_validate(rule).settings(f"this command is destructive ({name})")
+            for name, rule in shipped.items()
+        ]
+        plain["tamper"]["restore"] = self.protect.on_change == "restore" and self.tamper.mode != "warn"
+        return plain

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tomlkit
 
-from handrail.guards import GUARDS
+from handrail.guards import BUILT_IN
 from handrail.policy.schema import Policy
 from handrail.project import Project
 
@@ -14,6 +14,17 @@ STARTER = """\
 # A guard's mode is "block", "ask", "warn" or "off". A key that you set replaces its default.
 
 on_error = "allow"  # or "block": stop tool calls when handrail itself fails
+
+[protect]  # readable, never writable; by default .env and its variants
+mode = "block"
+# paths = [".env", "contracts/**"]
+# on_change = "restore"  # undo what a script changed, instead of only reporting it
+
+[tamper]  # hands off this file, the hook settings and git's hooks
+mode = "ask"
+
+[destructive]  # force-push, reset --hard, rm -rf of the repository, and the like
+mode = "ask"
 
 [false_done]  # no "all done" while tasks are open
 mode = "block"
@@ -44,7 +55,7 @@ def with_only(text: str, guards: Collection[str]) -> str:
     """The same policy, comments and all, with these guards on and the others off."""
     document = tomlkit.parse(text.removeprefix("\ufeff"))
     defaults = Policy().model_dump()
-    for name in GUARDS:
+    for name in BUILT_IN:
         is_off = document.get(name, {}).get("mode", "").strip().lower() == "off"
         if is_off == (name in guards):
             document.setdefault(name, {})["mode"] = defaults[name]["mode"] if is_off else "off"

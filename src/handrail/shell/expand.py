@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from handrail.model import UNKNOWN
 from handrail.shell.syntax import Array, Opaque, Parameter, Substitution, Text
 
 TYPE_CHECKING = False
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 
     from handrail.shell.syntax import Node, Part, Word
 
-UNKNOWN = "\U0010fffd"  # a private-use character that stands for any text we cannot know
 _MAX_FIELDS = 2000
 _MAX_VALUE = 2_000_000
 
@@ -25,6 +25,28 @@ class Expander:
         glob: Callable[[str], list[str]],
     ) -> None:
         self.variables, self.substitute, self.glob = variables, substitute, glob
+        self.patterns: list[str] = []  # the globs met so far, as they were written
+
+    def assign(self, word: Word) -> str:
+        """Carry out `name=value`, and give it as text."""
+        name, _, start = self.text(word[:1]).partition("=")
+        is_array = isinstance(word[-1], Array)
+        values = self.fields(word[1:]) if is_array else [self.text((Text(False, start), *word[1:]))]
+        if name.endswith("+"):
+            name = name[:-1]
+            values = self.variables.get(name, [UNKNOWN]) + values
+            values = values if is_array else ["".join(values)]
+        self.variables[name] = (
+            values if len(values) <= _MAX_FIELDS and sum(map(len, values)) <= _MAX_VALUE else [UNKNOWN]
+        )
+        return f"{name}={' '.join(values)}"
+
+    def feed(self, word: Word) -> str:
+        """What `< word` supplies, which is known only for `<(command)`."""
+        if len(word) == 1 and isinstance(word[0], Substitution) and word[0].as_file:
+            return self.substitute(word[0].body)
+        self.text(word)
+        return UNKNOWN
 
     def text(self, word: Word) -> str:
         """One string, as for an assignment or a heredoc."""
@@ -36,7 +58,10 @@ class Expander:
         fields = []
         for alternative in _braces(word):
             for pieces in self._split(self._tilde(alternative)):
-                matches = self.glob(_pattern(pieces)) if _has_wildcard(pieces) else []
+                matches = []
+                if _has_wildcard(pieces):
+                    self.patterns.append(_pattern(pieces))
+                    matches = self.glob(self.patterns[-1])
                 fields += matches or ["".join(piece.text for piece in pieces)]
         return fields
 
@@ -109,7 +134,8 @@ def _edit(value: str, operator: str, operand: str) -> str:
 
 
 def _has_wildcard(pieces: list[Text]) -> bool:
-    return any(not piece.quoted and any(char in piece.text for char in "*?[") for piece in pieces)
+    bare = "".join(piece.text for piece in pieces if not piece.quoted)
+    return "*" in bare or "?" in bare or ("[" in bare and "]" in bare)
 
 
 def _pattern(pieces: list[Text]) -> str:

@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env"  # those before the subcommand that take a value
+
 
 class Options:
     """`valued` names the options that take a value, as in "-o --output". `attached` ones take it only unspaced."""

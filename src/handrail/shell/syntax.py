@@ -86,8 +86,18 @@ class While(Node):
     body: Node
 
 
+class Not(Node):
+    body: Node
+
+
+class If(Node):
+    condition: Node
+    then: Node
+    otherwise: Node
+
+
 class Branches(Node):
-    """An `if` or `case`: every arm is taken to be possible."""
+    """A `case`: every arm is taken to be possible."""
 
     arms: tuple[Node, ...]
 

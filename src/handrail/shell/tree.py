@@ -41,7 +41,7 @@ class _Builder:
                 items[-1] = (items[-1][0], raw.type)
             elif raw.type == "redirected_statement" and (body := raw.child_by_field_name("body")):
                 pending += [(self._simple(raw.children[1:]),), body]
-            elif raw.type in ("list", "ERROR", "negated_command"):
+            elif raw.type in ("list", "ERROR"):
                 pending += reversed(raw.children)
             elif raw.is_named and (statement := self._statement(raw)):
                 items += (
@@ -67,6 +67,8 @@ class _Builder:
                 return self._simple(raw.children)
             case "pipeline":
                 return self._pipeline(raw)
+            case "negated_command":
+                return syntax.Not(next((node for node, _ in self.sequence(raw.children).items), Simple(())))
             case "subshell":
                 return syntax.Subshell(self.sequence(raw.children))
             case "for_statement":
@@ -83,17 +85,19 @@ class _Builder:
                 return Sequence(((subject, ";"), (syntax.Branches(arms), ";")))
             case "function_definition":
                 return syntax.Function(self._first_word(field("name")), self.sequence(field("body")))
-            case "compound_statement" | "do_group" | "case_item" | "elif_clause" | "else_clause":
+            case "compound_statement" | "do_group" | "case_item":
                 return self.sequence(raw.children)
         return None
 
     def _if(self, raw: Raw) -> Node:
-        children = raw.children
-        then = next((index for index, child in enumerate(children) if child.type == "then"), 0)
-        others = [child for child in children if child.type in ("elif_clause", "else_clause")]
-        first = self.sequence(child for child in children[then:] if child not in others)
-        arms = syntax.Branches((first, *(self.sequence([other]) for other in others)))
-        return Sequence(((self.sequence(children[:then]), ";"), (arms, ";")))
+        others = [child for child in raw.children if child.type in ("elif_clause", "else_clause")]
+        node: Node = Sequence(())
+        for clause in reversed([raw, *others]):
+            children = [child for child in clause.children if child.type not in ("elif_clause", "else_clause")]
+            then = next((index for index, child in enumerate(children) if child.type == "then"), 0)
+            body = self.sequence(children[then:])
+            node = syntax.If(self.sequence(children[:then]), body, node) if then else body
+        return node
 
     def _pipeline(self, raw: Raw) -> Sequence:
         """A redirect can make the grammar put a list inside a pipeline, so this joins just the neighbours of `|`."""
@@ -129,6 +133,8 @@ def _redirect_last(node: Node, tail: Simple) -> Node:
     """`tail` holds the redirects, and any arguments that were written after them."""
     if isinstance(node, Pipeline):
         return Pipeline((*node.stages[:-1], _redirect_last(node.stages[-1], tail)))
+    if isinstance(node, syntax.Not):
+        return syntax.Not(_redirect_last(node.body, tail))
     if isinstance(node, Simple):
         return Simple(node.words + tail.words, node.redirects + tail.redirects)
     return Redirected(node, tail.redirects)

@@ -1,194 +1,215 @@
-"""Follow a command line from left to right, keeping track of its folder and variables."""
+"""Follow a command line from left to right, collecting the commands that it runs and the files that it changes."""
 
 from __future__ import annotations
 
 import os
 
+from handrail.model import UNKNOWN, Command, FileChange
 from handrail.record import Record
 from handrail.shell import syntax
-from handrail.shell.expand import UNKNOWN, Expander
+from handrail.shell.disk import Disk
+from handrail.shell.expand import Expander
 from handrail.shell.options import Options
+from handrail.shell.process import Process, Stream, joined
+from handrail.shell.programs import handler_for
+from handrail.shell.scope import BUILTINS, DECLARATIONS, Scope
 from handrail.shell.source import parse
 from handrail.shell.words import Budget
 from handrail.shell.wrappers import SHELLS, is_assignment, program_name, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from handrail.shell.syntax import Node, Redirect, Word
-
-_DECLARATIONS = ("export", "declare", "typeset", "local", "readonly")
-
-
-class Command(Record):
-    """One program that would run, without its wrappers. Text that cannot be known is `UNKNOWN`."""
-
-    argv: tuple[str, ...]
-    cwd: str
-    wrappers: tuple[str, ...] = ()
-    stdin: str | None = None  # None unless something feeds it
-    outputs: tuple[str, ...] = ()  # the files that its output is redirected to
-    piped: bool = False  # it reads from a pipe
-    captured: bool = False  # it runs inside a substitution
-    polled: bool = False  # it runs inside a `while` or `until` loop
-    then: str = ";"  # the operator between it and the next command
-
-    @property
-    def program(self) -> str:
-        return program_name(self.argv[0])
-
-    @property
-    def args(self) -> tuple[str, ...]:
-        return self.argv[1:]
 
 
 class Script(Record):
     commands: tuple[Command, ...]
+    changes: tuple[FileChange, ...]
     complete: bool  # False if part of the line was not understood, or was past the limits
 
 
 def read_script(line: str, cwd: str) -> Script:
     walker = _Walker()
-    walker.run_text(line, _Scope(cwd, {"HOME": [os.path.expanduser("~")]}), _Streams())
-    return Script(tuple(walker.commands), walker.budget.complete)
+    walker.run_text(line, Scope(cwd, {"HOME": [os.path.expanduser("~")]}), _Setting())
+    complete = walker.budget.complete and walker.disk.entries_left > 0
+    return Script(tuple(walker.commands), tuple(walker.disk.changes), complete)
 
 
-class _Scope:
-    """What one shell process knows."""
-
-    def __init__(self, cwd: str, variables: dict[str, list[str]]) -> None:
-        self.variables = variables
-        self.functions: dict[str, Node] = {}
-        self.folders: list[str] = []
-        self.variables["PWD"] = [cwd]
-
-    @property
-    def cwd(self) -> str:
-        return "".join(self.variables.get("PWD", UNKNOWN))
-
-    def move(self, folder: str) -> None:
-        self.variables.update(OLDPWD=[self.cwd], PWD=[os.path.normpath(os.path.join(self.cwd, folder))])
-
-    def fork(self) -> _Scope:
-        child = _Scope(self.cwd, dict(self.variables))
-        child.functions, child.folders = dict(self.functions), list(self.folders)
-        return child
-
-
-class _Streams(Record):
+class _Setting(Record):
     """What a command inherits from the constructs around it."""
 
-    stdin: str | None = None
+    stdin: Stream | None = None
     outputs: tuple[str, ...] = ()
     piped: bool = False
     captured: bool = False
     polled: bool = False
+    checked: bool = False  # `&&` or `||` follows
+
+
+class _Result(Record):
+    output: Stream = Stream()
+    status: bool | None = None
+
+
+_SILENT = _Result(Stream(""))
 
 
 class _Walker:
     def __init__(self) -> None:
         self.commands: list[Command] = []
+        self.disk = Disk()
         self.budget = Budget()
         self.steps = Budget(max_depth=100)
 
-    def run_text(self, text: str, scope: _Scope, streams: _Streams) -> None:
-        if self.budget.spend(len(text) // 1000):
-            self.run(parse(text, self.budget), scope, streams)
+    def run_text(self, text: str, scope: Scope, setting: _Setting) -> _Result:
+        return self.run(parse(text, self.budget), scope, setting) if self.budget.spend(len(text) // 1000) else _Result()
 
-    def run(self, node: Node, scope: _Scope, streams: _Streams) -> None:
+    def run(self, node: Node, scope: Scope, setting: _Setting) -> _Result:
+        return self._step(lambda: self._visit(node, scope, setting))
+
+    def _step(self, action: Callable[[], _Result]) -> _Result:
         if self.steps.depth >= self.steps.max_depth or not self.steps.spend(3):
             self.budget.complete = False
-            return
+            return _Result()
         self.steps.depth += 1
-        self._visit(node, scope, streams)
+        result = action()
         self.steps.depth -= 1
+        return result
 
-    def _visit(self, node: Node, scope: _Scope, streams: _Streams) -> None:
-        if isinstance(node, syntax.Simple):
-            self._simple(node, scope, streams)
-        elif isinstance(node, syntax.Sequence):
-            for item, operator in node.items:
-                self.run(item, scope.fork() if operator == "&" else scope, streams)
-                self._follow_with(operator)
-        elif isinstance(node, syntax.Pipeline):
-            for index, stage in enumerate(node.stages):
-                if index:
+    def _visit(self, node: Node, scope: Scope, setting: _Setting) -> _Result:
+        match node:
+            case syntax.Simple():
+                return self._simple(node, scope, setting)
+            case syntax.Sequence():
+                return self._sequence(node, scope, setting)
+            case syntax.Pipeline():
+                result = self.run(node.stages[0], scope.fork(), setting)
+                for stage in node.stages[1:]:
                     self._follow_with("|")
-                self.run(stage, scope.fork(), streams.replace(stdin=UNKNOWN, piped=True) if index else streams)
-        elif isinstance(node, syntax.Subshell):
-            self.run(node.body, scope.fork(), streams)
-        elif isinstance(node, syntax.Redirected):
-            self.run(node.body, scope, self._redirect(node.redirects, scope, streams))
-        elif isinstance(node, syntax.For):
-            expander = self._expander(scope, streams)
-            for value in [UNKNOWN] if node.values is None else self._fields(node.values, expander):
-                scope.variables[expander.text(node.name)] = [value]
-                self.run(node.body, scope, streams)
-        elif isinstance(node, syntax.While):
-            self.run(node.condition, scope, streams.replace(polled=True))
-            self.run(node.body, scope, streams.replace(polled=True))
-        elif isinstance(node, syntax.Branches):
-            for arm in node.arms:
-                self.run(arm, scope, streams)
-        elif isinstance(node, syntax.Function):
-            scope.functions[self._expander(scope, streams).text(node.name)] = node.body
+                    result = self.run(stage, scope.fork(), setting.replace(stdin=result.output, piped=True))
+                return result
+            case syntax.Subshell():
+                return self.run(node.body, scope.fork(), setting)
+            case syntax.Not():
+                result = self.run(node.body, scope, setting)
+                return result.replace(status=None if result.status is None else not result.status)
+            case syntax.Redirected():
+                return self._redirected(node.redirects, scope, setting, lambda inner: self.run(node.body, scope, inner))
+            case syntax.If():
+                status = self.run(node.condition, scope, setting.replace(checked=True)).status
+                arms = (node.then, node.otherwise) if status is None else (node.then if status else node.otherwise,)
+                return self._visit(syntax.Branches(arms), scope, setting)
+            case syntax.Branches():
+                results = [self.run(arm, scope, setting) for arm in node.arms]
+                return results[0] if len(results) == 1 else _Result()
+            case syntax.For():
+                expander, outputs = self._expander(scope, setting), []
+                for value in [UNKNOWN] if node.values is None else self._fields(node.values, expander):
+                    scope.variables[expander.text(node.name)] = [value]
+                    outputs.append(self.run(node.body, scope, setting).output)
+                return _Result(joined(outputs))
+            case syntax.While():
+                self._while(node, scope, setting)
+            case syntax.Function():
+                scope.functions[self._expander(scope, setting).text(node.name)] = node.body
+        return _Result()
+
+    def _sequence(self, node: syntax.Sequence, scope: Scope, setting: _Setting) -> _Result:
+        outputs, status, joint = [], None, ";"
+        for item, operator in node.items:
+            if (joint, status) not in (("&&", False), ("||", True)):
+                inner = setting.replace(checked=True) if operator in ("&&", "||") else setting
+                result = self.run(item, scope.fork() if operator == "&" else scope, inner)
+                outputs.append(result.output)
+                status = None if joint in ("&&", "||") and status is None else result.status
+            self._follow_with(joint := operator)
+        return _Result(joined(outputs), status)
+
+    def _while(self, node: syntax.While, scope: Scope, setting: _Setting) -> None:
+        self.run(node.condition, scope, setting.replace(polled=True))
+        reader = self.commands[-1] if self.commands and self.commands[-1].program == "read" else None
+        for line in setting.stdin.lines() if reader and setting.stdin else [UNKNOWN]:
+            if reader:
+                scope.read_into(list(reader.args), line)
+            self.run(node.body, scope, setting.replace(polled=True, stdin=None, piped=False))
 
     def _follow_with(self, operator: str) -> None:
-        if self.commands:
+        if self.commands and (operator != ";" or self.commands[-1].then != "&"):
             self.commands[-1] = self.commands[-1].replace(then=operator)
 
-    def _expander(self, scope: _Scope, streams: _Streams) -> Expander:
+    def _expander(self, scope: Scope, setting: _Setting) -> Expander:
         def substitute(body: Node) -> str:
-            self.run(body, scope.fork(), _Streams(captured=True, polled=streams.polled))
-            return UNKNOWN
+            return self.run(body, scope.fork(), _Setting(captured=True, polled=setting.polled)).output.text()
 
-        return Expander(scope.variables, substitute, lambda pattern: [])
+        return Expander(scope.variables, substitute, lambda pattern: self.disk.glob(pattern, scope.cwd))
 
     def _fields(self, words: Iterable[Word], expander: Expander) -> list[str]:
-        return [field for word in words for field in expander.fields(word)]
+        fields: list[str] = []
+        for word in words:
+            if self.steps.spend(len(more := expander.fields(word)) // 2 + len("".join(more)) // 1000):
+                fields += more
+        return fields
 
-    def _redirect(self, redirects: Iterable[Redirect], scope: _Scope, streams: _Streams) -> _Streams:
+    def _process(self, argv: list[str], scope: Scope, setting: _Setting) -> Process:
+        def spawn(argv: list[str], cwd: str) -> Stream:
+            child = Scope(cwd, dict(scope.variables))
+            return self._step(lambda: self._execute(argv, child, _Setting(captured=True))).output
+
+        return Process(program_name(argv[0]), argv[1:], scope.cwd, setting.stdin or Stream(), self.disk, spawn)
+
+    def _redirected(
+        self, redirects: Iterable[Redirect], scope: Scope, setting: _Setting, body: Callable[[_Setting], _Result]
+    ) -> _Result:
+        files = []
         for redirect in redirects:
-            target = self._expander(scope, streams).text(redirect.target)
-            if redirect.operator.startswith("<<"):
-                streams = streams.replace(stdin=target + "\n" * (redirect.operator == "<<<"))
-            elif redirect.operator in ("<", "<&"):
-                streams = streams.replace(stdin=UNKNOWN)
-            elif not (redirect.operator == ">&" and (target.isdigit() or target == "-")):
-                streams = streams.replace(outputs=(*streams.outputs, os.path.join(scope.cwd, target)))
-        return streams
+            expander, operator = self._expander(scope, setting), redirect.operator
+            if operator.startswith("<<"):
+                setting = setting.replace(stdin=Stream(expander.text(redirect.target) + "\n" * (operator == "<<<")))
+            elif operator in ("<", "<&"):
+                setting = setting.replace(stdin=Stream(expander.feed(redirect.target)))
+            elif (target := " ".join(expander.fields(redirect.target))) and not (
+                operator == ">&" and target.strip("-").isdigit()
+            ):
+                files += [(redirect, target)] * (target != "-" or operator != ">&")
+        shell = self._process([":"], scope, setting)
+        result = body(
+            setting.replace(outputs=(*setting.outputs, *(shell.path(target) or target for _, target in files)))
+        )
+        for redirect, target in files:
+            takes_output = redirect.descriptor in ("", "1")
+            shell.write(
+                target,
+                result.output.literal if takes_output else UNKNOWN,
+                append=redirect.operator in (">>", "&>>", "<>"),
+            )
+            result = result.replace(output=Stream("")) if takes_output else result
+        return result
 
-    def _simple(self, node: syntax.Simple, scope: _Scope, streams: _Streams) -> None:
-        expander = self._expander(scope, streams)
-        words = list(node.words)
-        assignments = []
-        while words and _assigns(words[0]):
-            assignments.append(words.pop(0))
-        if words and isinstance(first := next(iter(words[0]), None), syntax.Text) and first.text in _DECLARATIONS:
+    def _simple(self, node: syntax.Simple, scope: Scope, setting: _Setting) -> _Result:
+        start = next((index for index, word in enumerate(node.words) if not _assigns(word)), len(node.words))
+        assignments, words = list(node.words[:start]), node.words[start:]
+        if words and isinstance(first := next(iter(words[0]), None), syntax.Text) and first.text in DECLARATIONS:
             assignments += filter(_assigns, words)
-            words = [word for word in words if not _assigns(word)]
+            words = tuple(word for word in words if not _assigns(word))
+        expander = self._expander(scope, setting)
         argv = self._fields(words, expander)
-        own = scope.fork() if assignments and argv and argv[0] not in _DECLARATIONS else scope
-        for word in assignments:
-            self._assign(word, own, streams)
-        streams = self._redirect(node.redirects, scope, streams)
-        if argv or streams.outputs:
-            self._execute(argv or [":"], own, streams)
+        own = scope.fork() if assignments and argv and argv[0] not in DECLARATIONS else scope
+        prefix = [self._expander(own, setting).assign(word) for word in assignments]
 
-    def _assign(self, word: Word, scope: _Scope, streams: _Streams) -> None:
-        expander = self._expander(scope, streams)
-        name, _, start = expander.text(word[:1]).partition("=")
-        value = (syntax.Text(False, start), *word[1:])
-        is_array = isinstance(word[-1], syntax.Array)
-        values = expander.fields(word[1:]) if is_array else [expander.text(value)]
-        if name.endswith("+"):
-            name = name[:-1]
-            values = scope.variables.get(name, [UNKNOWN]) + values
-            values = values if is_array else ["".join(values)]
-        scope.variables[name] = values
+        def body(inner: _Setting) -> _Result:
+            return (
+                self._execute(argv or [":"], own, inner, prefix, expander.patterns)
+                if argv or inner.outputs
+                else _SILENT
+            )
 
-    def _execute(self, argv: list[str], scope: _Scope, streams: _Streams) -> None:
+        return self._redirected(node.redirects, scope, setting, body) if node.redirects else body(setting)
+
+    def _execute(
+        self, argv: list[str], scope: Scope, setting: _Setting, prefix: Iterable[str] = (), patterns: Iterable[str] = ()
+    ) -> _Result:
         whole = argv
         while self.steps.spend(1 + len(argv) // 100) and (unwrapped := unwrap(argv)):
             argv, folder = unwrapped
@@ -196,50 +217,46 @@ class _Walker:
                 scope = scope.fork()
                 scope.move(folder)
         name, args = program_name(argv[0]), argv[1:]
-        if argv[0] in scope.functions:
+        if whole[0] in scope.functions:
             outer = scope.variables.get("@", [UNKNOWN])
             scope.variables["@"] = args
-            self.run(scope.functions[argv[0]], scope, streams)
+            result = self.run(scope.functions[whole[0]], scope, setting)
             scope.variables["@"] = outer
-        elif name == "eval" and UNKNOWN not in "".join(args[:1])[:1]:
-            self.run_text(" ".join(args), scope, streams)
-        elif not (name in SHELLS and self._nested_shell(args, scope, streams)):
-            wrappers = tuple(whole[: len(whole) - len(argv)])
-            self.commands.append(Command(tuple(argv), scope.cwd, wrappers, **vars(streams)))
-            _builtin(name, args, scope)
+            return result
+        if name == "eval" and not "".join(args).startswith(UNKNOWN):
+            return self.run_text(" ".join(args), scope, setting)
+        if name in SHELLS and (nested := self._nested_shell(args, scope, setting)):
+            return nested
+        wrappers = (*prefix, *whole[: len(whole) - len(argv)])
+        facts = {**vars(setting), "stdin": setting.stdin and setting.stdin.literal}
+        facts.pop("checked", None)
+        self.commands.append(Command(name, tuple(argv), scope.cwd, wrappers, tuple(patterns), **facts))
+        if name in BUILTINS:
+            return _Result(Stream(""), scope.run_builtin(name, args, self.disk, checked=setting.checked))
+        handler = handler_for(name) if "--help" not in args else None
+        self.disk.certain &= bool(handler)
+        return _Result((handler and handler(self._process(argv, scope, setting))) or Stream())
 
-    def _nested_shell(self, args: list[str], scope: _Scope, streams: _Streams) -> bool:
+    def _nested_shell(self, args: list[str], scope: Scope, setting: _Setting) -> _Result | None:
         options = Options(args, "-o -O", in_order=True)
         child = scope.fork()
         if options.has("-n"):
-            return False
+            return None
         if options.has("-c") and options.operands:
             text, *rest = options.operands
             child.variables.update({"0": rest[:1] or [UNKNOWN], "@": rest[1:]})
-        elif streams.stdin and streams.stdin != UNKNOWN and (options.has("-s") or options.operands in ([], ["-"])):
-            text, streams = streams.stdin, streams.replace(stdin=None)
+        elif (
+            setting.stdin
+            and setting.stdin.literal != UNKNOWN
+            and (options.has("-s") or options.operands in ([], ["-"]))
+        ):
+            text, setting = setting.stdin.literal, setting.replace(stdin=None, piped=False)
             child.variables["@"] = options.operands
         else:
-            return False
-        self.run_text(text, child, streams)
-        return True
+            return None
+        return self.run_text(text, child, setting)
 
 
 def _assigns(word: Word) -> bool:
     first = word[0] if word else None
     return isinstance(first, syntax.Text) and not first.quoted and is_assignment(first.text)
-
-
-def _builtin(name: str, args: list[str], scope: _Scope) -> None:
-    """Apply what a builtin does to its own shell."""
-    if name in ("cd", "pushd"):
-        folder = next(iter(Options(args).operands), None)
-        if name == "pushd":
-            scope.folders.append(scope.cwd)
-        if folder in (None, "-"):
-            folder = "".join(scope.variables.get("OLDPWD" if folder else "HOME", UNKNOWN))
-        scope.move(folder or ".")
-    elif name == "popd":
-        scope.move(scope.folders.pop() if scope.folders else UNKNOWN)
-    elif name in ("read", "unset", "mapfile", "readarray"):
-        scope.variables.update({variable: [UNKNOWN] for variable in args if variable.isidentifier()})

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 WORD_ENDS = " \t\n;&|<>()"
 MAX_DEPTH = 40
-MAX_PIECES = 30_000
+MAX_PIECES = 20_000
 _SPECIAL = re.compile(r"""[ \t\n;&|<>()'"`$\\}]""")
 _OPERATORS = (":-", ":=", ":+", ":?", "##", "%%", "//", "-", "=", "+", "?", "#", "%", "/")
 

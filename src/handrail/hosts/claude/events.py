@@ -7,6 +7,7 @@ import os
 import re
 
 from handrail.hosts.claude import tasks
+from handrail.hosts.claude.host import Claude
 from handrail.model import (
     AfterCall,
     BackgroundEnd,
@@ -18,6 +19,7 @@ from handrail.model import (
     Outcome,
     Prompt,
     SessionStart,
+    SettingsChange,
     TurnEnd,
 )
 
@@ -27,9 +29,12 @@ if TYPE_CHECKING:
 
 _SHELLS = ("Bash", "Monitor")
 _INERT = (
-    "Read Grep Glob LS WebFetch WebSearch ToolSearch Skill ListAgents ReportFindings ScheduleWakeup SendMessage"
+    "Read Grep Glob LS WebFetch WebSearch ToolSearch ListAgents ReportFindings ScheduleWakeup SendMessage"
     " TodoWrite TaskCreate TaskUpdate TaskGet TaskList TaskOutput BashOutput CronList EnterPlanMode ExitPlanMode"
 )
+
+# These may last long, but only wait for a person or for subagents, whose own calls are judged.
+_DELEGATING = ("Agent", "Task", "Workflow", "AskUserQuestion", "EnterWorktree", "ExitWorktree")
 
 
 class BadPayload(Exception):
@@ -49,11 +54,14 @@ class Delivery:
             payload = dict(re.findall(r'"(session_id|cwd|hook_event_name)"\s*:\s*"([^"\\]*)"', text[:4000]))
         self.payload: Json = payload if isinstance(payload, dict) else {}
         self.name = self._optional("hook_event_name")
-        self.origin = Origin(self._optional("session_id"), self._optional("agent_id"), self._optional("cwd") or ".")
+        self.origin = Origin(
+            self._optional("session_id"), self._optional("agent_id"), os.path.abspath(self._optional("cwd"))
+        )
         # `cwd` follows the agent's `cd`, perhaps into another repository.
         self.project_dir = os.environ.get("CLAUDE_PROJECT_DIR") or self.origin.cwd
-        self.before_call = self.name == "PreToolUse"
-        self.tasks = tasks.TaskSource(self.origin.session, self._optional("transcript_path"))
+        self.before_call = self.name in ("PreToolUse", "PreSkillShellCommand")
+        self.after_call = self.name in ("PostToolUse", "PostToolUseFailure")
+        self.host = Claude(self.origin.session, self._optional("transcript_path"))
 
     def event(self) -> Event | None:
         """None for an event that no guard has a use for."""
@@ -72,15 +80,18 @@ class Delivery:
                 ok = None if self.payload.get("is_interrupt") else False
                 output = re.sub(r"\AExit code \d+\n?", "", self._optional("error"))
                 return AfterCall(self.origin, self._call(), Outcome(ok, output))
+            case "ConfigChange" if self._optional("source").endswith("_settings"):
+                return SettingsChange(self.origin, self._optional("file_path"))
             case "Stop":
                 message = self.payload.get("last_assistant_message")
-                message = message if isinstance(message, str) else self.tasks.last_message()
-                return TurnEnd(self.origin, message, self.payload.get("stop_hook_active") is True)
+                message = message if isinstance(message, str) else self.host.last_message()
+                running = self.payload.get("background_tasks")
+                return TurnEnd(self.origin, message, self.payload.get("stop_hook_active") is True, bool(running))
         return None
 
     def _optional(self, key: str) -> str:
         value = self.payload.get(key)
-        return value.encode(errors="replace").decode().replace("\0", "") if isinstance(value, str) else ""
+        return _clean(value) if isinstance(value, str) else ""
 
     def _prompt(self, text: str) -> Event:
         if not text.lstrip().startswith("<task-notification>"):
@@ -96,7 +107,7 @@ class Delivery:
             raise BadPayload(f"a {self.name} event has no tool_input")
         call = Call(tool, self._optional("tool_use_id"), inert=tool in _INERT.split())
         if tool in _SHELLS and (tool == "Bash" or "command" in given):
-            return call.replace(command=_text(given, "command"))
+            return call.replace(command=_text(given, "command"), opaque=True)
         if tool == "Write":
             change = FileChange(self._path(given, "file_path"), content=_text(given, "content"))
         elif tool in ("Edit", "MultiEdit"):
@@ -108,11 +119,11 @@ class Delivery:
             source = "" if given.get("edit_mode") == "delete" else _text(given, "new_source")
             change = FileChange(self._path(given, "notebook_path"), fragment=source)
         else:
-            return call
+            return call.replace(opaque=not call.inert and tool not in _DELEGATING)
         return call.replace(changes=(change,))
 
     def _path(self, given: Json, key: str) -> str:
-        return os.path.abspath(os.path.join(self.origin.cwd, os.path.expanduser(_text(given, key))))
+        return os.path.abspath(os.path.join(self.origin.cwd, os.path.expanduser(_clean(_text(given, key)))))
 
     def _after_call(self) -> AfterCall:
         call, response = self._call(), self.payload.get("tool_response")
@@ -132,6 +143,10 @@ def _text(fields: object, key: str) -> str:
     if not isinstance(value, str):
         raise BadPayload(f"the event's {key} is missing or is not text")
     return value
+
+
+def _clean(name: str) -> str:
+    return name.encode(errors="replace").decode().replace("\0", "")
 
 
 def _edit(given: Json) -> Edit:

@@ -2,12 +2,15 @@
 
 import os
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from handrail.hosts.checks import Check, Status
-from handrail.hosts.claude import config_dir
+from handrail.hosts.claude import config_dir, sandbox
+from handrail.hosts.claude.install import read_receipt
 from handrail.hosts.claude.settings import (
     EVENTS,
     TASK_TOOLS,
@@ -40,6 +43,18 @@ class Wiring:
     @property
     def all_handlers(self) -> list[Handler]:
         return [handler for handlers in self.handlers.values() for handler in handlers]
+
+    @property
+    def is_whole(self) -> bool:
+        """Every event reaches a handler whose exit status is handrail's own."""
+        plain = [
+            handler
+            for handler in self.all_handlers
+            if "args" in handler.fields or handler.fields["command"].endswith(" hook")
+        ]
+        needed = [*((event, "") for event in EVENTS), *(("PreToolUse", tool) for tool in ("Bash", "Write", "Edit"))]
+        switched_off = any(_is_on(self.env.get(name)) for name in _OFF_SWITCHES)
+        return not switched_off and all(any(handler.receives(*each) for handler in plain) for each in needed)
 
     def fail(self, message: str) -> None:
         self.checks.append(Check(Status.problem, message))
@@ -109,9 +124,33 @@ def diagnose(project: Project, wiring: Wiring, policy: Json, last_event: float |
     for name in _OFF_SWITCHES:
         if _is_on(env.get(name)):
             yield Check(Status.problem, f"{name} is set, which switches the hooks off")
+    yield from _sandbox_checks(project, policy)
     if _last_session(project) > max(last_event or 0, _installed_at(project, wiring)) + 300:
         message = "a session ran here and sent no event: --bare, --safe-mode and --setting-sources user all skip hooks"
         yield Check(Status.warning, message)
+
+
+def _sandbox_checks(project: Project, policy: Json) -> Iterator[Check]:
+    for scope in (Scope.local, Scope.project):
+        if (installed := read_receipt(project, scope).get("denied")) is None:
+            continue
+        settings, wanted = _load(scope.path(project), Wiring()), sandbox.deny_rules(project, policy, scope)
+        denied = settings.get("permissions", {}).get("deny", [])
+        drift = [f"{rule} is missing" for rule in wanted if rule not in denied]
+        drift += [f"{rule} is no longer protected" for rule in installed if rule in denied and rule not in wanted]
+        switches = sandbox.SWITCHES.items()
+        drift += [
+            f"sandbox.{key} has changed" for key, value in switches if settings.get("sandbox", {}).get(key) != value
+        ]
+        if drift:
+            again = f"handrail init --sandbox --scope {scope}"
+            yield Check(Status.problem, f"the sandbox has drifted from the policy; run `{again}`: {', '.join(drift)}")
+        elif sys.platform == "linux" and not all(map(shutil.which, ("bwrap", "socat"))):
+            yield Check(
+                Status.problem, "the sandbox needs bubblewrap and socat, and Claude Code will not start without them"
+            )
+        else:
+            yield Check(Status.ok, "the sandbox covers the protected paths")
 
 
 def _is_on(value: str | None) -> bool:

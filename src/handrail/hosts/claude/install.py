@@ -1,22 +1,22 @@
-"""Add handrail's hooks to a settings file, and take out again just what was added."""
+"""Add handrail to a settings file, and take out again just what was added."""
 
 import copy
 import json
 import shlex
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from handrail.changes import Change
 from handrail.files import read_json, read_text
-from handrail.hosts.claude import config_dir
+from handrail.git import ask_git
+from handrail.hosts.claude import config_dir, sandbox
 from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, Json, Scope, groups, is_ours, read_settings
 from handrail.model import UserError
 from handrail.project import Project
 
 TIMEOUT_SECONDS = 30
-_EXCLUDE = "/.claude/settings.local.json\n"
+_LOCAL_SETTINGS = "/.claude/settings.local.json"
 
 
 def hook_command(scope: Scope) -> str:
@@ -26,13 +26,79 @@ def hook_command(scope: Scope) -> str:
     return f"{shlex.quote(sys.executable)} -I -m handrail hook"
 
 
-def install(project: Project, scope: Scope, policy: Json) -> Iterator[Change]:
+def read_receipt(project: Project, scope: Scope) -> Json:
+    """What `init` added that cannot be recognised by its looks.
+
+    `replaced` has the former value of each "table.key" that it set, in a list that is empty if there was none.
+    """
+    return read_json(str(_receipt_path(project, scope)))
+
+
+def install(project: Project, scope: Scope, policy: Json, *, sandboxed: bool = False) -> Iterator[Change]:
     path = scope.path(project)
     before = read_settings(path)
     _require_mergeable(before, path)
     settings = copy.deepcopy(before)
-    receipt = read_json(str(_receipt_path(project, scope))) or {"existed": path.exists(), "empty": _empty_keys(before)}
+    blank: Json = {"format": 1, "existed": path.exists(), "empty": _empty_keys(before), "replaced": {}, "excluded": []}
+    receipt = blank | read_receipt(project, scope)
 
+    _add_hooks(settings, scope, policy)
+    notes = ["handrail's hooks run on every tool call, prompt and end of a turn"]
+    if policy["false_done"]["mode"] != "off" and TASK_TOOLS not in settings.get("env", {}):
+        _set(settings, "env", TASK_TOOLS, "1", receipt)
+        notes.append(f"the task tools are switched on ({TASK_TOOLS}=1), since false_done needs them")
+    hidden = [_LOCAL_SETTINGS] * (scope is Scope.local and ask_git(project.root, "check-ignore", str(path)) is None)
+    if sandboxed or "denied" in receipt:
+        notes.append(f"the sandbox is on, with {_add_sandbox(settings, receipt, project, scope, policy)} deny rules")
+        hidden += sandbox.placeholders(project, policy)
+
+    if project.git_dir:
+        exclude, lines = _exclude_file(project.git_dir)
+        if added := [line for line in hidden if line not in lines]:
+            receipt["excluded"] += added
+            yield Change(exclude, "\n".join((*lines, *added, "")), (f"git ignores {' '.join(added)}",))
+    yield Change(_receipt_path(project, scope), json.dumps(receipt), private=True)
+    if settings != before:
+        yield Change(path, _dump(settings, path), tuple(notes))
+
+
+def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
+    path, receipt = scope.path(project), read_receipt(project, scope)
+    before = read_settings(path)
+    settings = copy.deepcopy(before)
+    notes = ["handrail's hooks are gone; a running session keeps them until it ends"]
+    touched = []
+    for event in dict.fromkeys(event for event, group in groups(before) if _holds_ours(group)):
+        settings["hooks"][event] = _without_ours(settings["hooks"][event])
+        touched.append(("hooks", event))
+    if isinstance(denied := _table(settings, "permissions").get("deny"), list) and "denied" in receipt:
+        denied[:] = [rule for rule in denied if rule not in receipt["denied"]]
+        touched.append(("permissions", "deny"))
+    for name, former in receipt.get("replaced", {}).items():
+        table, _, key = name.partition(".")
+        if _table(settings, table).get(key) == sandbox.SWITCHES.get(key, "1"):  # else the user has changed it since
+            settings[table][key] = former[0] if former else []
+            touched.append((table, key))
+    for table, key in touched:
+        for holder, name in ((_table(settings, table), key), (settings, table)):
+            if holder.get(name) in ([], {}) and name not in receipt.get("empty", ()):
+                del holder[name]
+    if not receipt and TASK_TOOLS in _table(settings, "env"):
+        notes.append(f"{TASK_TOOLS} stays, since this checkout has no record of who set it")
+
+    remove = not settings and not receipt.get("existed", True)
+    if settings != before:
+        yield Change(path, None if remove else _dump(settings, path), tuple(notes))
+    # Settings that someone has added to since should not start showing up in git.
+    ours = [line for line in receipt.get("excluded", ()) if line != _LOCAL_SETTINGS or remove or receipt["existed"]]
+    if ours and project.git_dir:
+        exclude, lines = _exclude_file(project.git_dir)
+        yield Change(exclude, "".join(f"{line}\n" for line in lines if line not in ours))
+    if receipt:
+        yield Change(_receipt_path(project, scope), None, private=True)
+
+
+def _add_hooks(settings: Json, scope: Scope, policy: Json) -> None:
     hooks = settings.setdefault("hooks", {})
     for event in EVENTS:
         handler: Json = {"type": "command", "command": hook_command(scope), "timeout": TIMEOUT_SECONDS}
@@ -42,76 +108,54 @@ def install(project: Project, scope: Scope, policy: Json) -> Iterator[Change]:
         # No matcher: a list of tool names would silently miss the next tool that Claude Code adds.
         if [group for group in listed if _holds_ours(group)] != [{"hooks": [handler]}]:
             hooks[event] = [*_without_ours(listed), {"hooks": [handler]}]
-    notes = [f"handrail's hooks run on {', '.join(EVENTS)}"]
-    if policy["false_done"]["mode"] != "off" and TASK_TOOLS not in settings.get("env", {}):
-        settings.setdefault("env", {})[TASK_TOOLS] = "1"
-        receipt["task_tools"] = True
-        notes.append(
-            f"the task tools are switched on ({TASK_TOOLS}=1): current models get none, and false_done needs them"
-        )
-
-    if scope is Scope.local and project.git_dir and not _is_ignored(project, path):
-        exclude = Path(project.git_dir, "info", "exclude")
-        text = read_text(str(exclude)) or ""
-        if _EXCLUDE not in text:
-            receipt["excluded"] = True
-            yield Change(
-                exclude, text + "\n" * (text[-1:] not in ("", "\n")) + _EXCLUDE, ("the local settings stay out of git",)
-            )
-    yield Change(_receipt_path(project, scope), json.dumps(receipt), private=True)
-    if settings != before:
-        yield Change(path, _dump(settings, path), tuple(notes))
 
 
-def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
-    path, receipt_path = scope.path(project), _receipt_path(project, scope)
-    before, receipt = read_settings(path), read_json(str(receipt_path))
-    settings = copy.deepcopy(before)
-    emptied, notes = [], ["handrail's hooks are gone"]
-    for event in dict.fromkeys(event for event, group in groups(before) if _holds_ours(group)):
-        settings["hooks"][event] = _without_ours(settings["hooks"][event])
-        emptied += [(settings["hooks"], event)]
-    if emptied:
-        emptied.append((settings, "hooks"))
-    if isinstance(env := settings.get("env"), dict) and env.get(TASK_TOOLS) == "1":
-        if receipt.get("task_tools"):
-            del env[TASK_TOOLS]
-            emptied.append((settings, "env"))
-        elif not receipt:
-            notes.append(f"{TASK_TOOLS} stays, since this checkout has no record of who set it")
-    for holder, key in emptied:
-        if not holder[key] and key not in receipt.get("empty", ()):
-            del holder[key]
+def _add_sandbox(settings: Json, receipt: Json, project: Project, scope: Scope, policy: Json) -> int:
+    if scope is Scope.user:
+        raise UserError("--sandbox names one project's paths, so it needs --scope local or project.")
+    for key, value in sandbox.SWITCHES.items():
+        _set(settings, "sandbox", key, value, receipt)
+    rules = sandbox.deny_rules(project, policy, scope)
+    permissions = settings.setdefault("permissions", {})
+    theirs = [rule for rule in permissions.get("deny", []) if rule not in receipt.get("denied", ())]
+    receipt["denied"] = [rule for rule in rules if rule not in theirs]
+    permissions["deny"] = theirs + receipt["denied"]
+    return len(rules)
 
-    remove = not settings and not receipt.get("existed", True)
-    if settings != before:
-        yield Change(path, None if remove else _dump(settings, path), tuple(notes))
-    if receipt.get("excluded") and project.git_dir and (remove or receipt["existed"]):
-        exclude = Path(project.git_dir, "info", "exclude")
-        yield Change(exclude, (read_text(str(exclude)) or "").replace(_EXCLUDE, ""))
-    if receipt:
-        yield Change(receipt_path, None, private=True)
+
+def _set(settings: Json, table: str, key: str, value: object, receipt: Json) -> None:
+    holder = settings.setdefault(table, {})
+    if holder.get(key) != value:
+        receipt["replaced"].setdefault(f"{table}.{key}", [holder[key]] if key in holder else [])
+        holder[key] = value
+
+
+def _table(settings: Json, name: str) -> Json:
+    return settings[name] if isinstance(settings.get(name), dict) else {}
 
 
 def _receipt_path(project: Project, scope: Scope) -> Path:
-    """Where `init` notes what it added that cannot be recognised by its looks."""
     folder = Path(config_dir(), "handrail") if scope is Scope.user else Path(project.state_dir)
     return folder / f"installed-claude-{scope}.json"
 
 
+def _exclude_file(git_dir: str) -> tuple[Path, list[str]]:
+    path = Path(git_dir, "info", "exclude")
+    return path, (read_text(str(path)) or "").splitlines()
+
+
 def _require_mergeable(settings: Json, path: Path) -> None:
-    for key in ("hooks", "env"):
+    for key in ("hooks", "env", "permissions", "sandbox"):
         if not isinstance(settings.get(key, {}), dict):
             raise UserError(f"{path}: `{key}` must be an object.")
-    for event in EVENTS:
-        if not isinstance(settings.get("hooks", {}).get(event, []), list):
-            raise UserError(f"{path}: `hooks.{event}` must be a list.")
+    for table, key in (("permissions", "deny"), *(("hooks", event) for event in EVENTS)):
+        if not isinstance(settings.get(table, {}).get(key, []), list):
+            raise UserError(f"{path}: `{table}.{key}` must be a list.")
 
 
 def _empty_keys(settings: Json) -> list[str]:
-    return [
-        key for holder in (settings, settings.get("hooks", {})) for key, value in holder.items() if value in ({}, [])
-    ]
+    holders = (settings, _table(settings, "hooks"), _table(settings, "permissions"))
+    return [key for holder in holders for key, value in holder.items() if value in ({}, [])]
 
 
 def _holds_ours(group: object) -> bool:
@@ -126,10 +170,6 @@ def _without_ours(listed: list[Json]) -> list[Json]:
         elif others := [handler for handler in group["hooks"] if not is_ours(handler)]:
             kept.append({**group, "hooks": others})
     return kept
-
-
-def _is_ignored(project: Project, path: Path) -> bool:
-    return subprocess.run(["git", "check-ignore", "-q", path], cwd=project.root, capture_output=True).returncode == 0
 
 
 def _dump(settings: Json, path: Path) -> str:

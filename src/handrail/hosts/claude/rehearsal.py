@@ -7,8 +7,21 @@ import uuid
 
 from handrail.hosts.claude.health import Wiring
 from handrail.hosts.claude.settings import Handler, Json
-from handrail.model import Action, AfterCall, BeforeCall, Call, Event, Prompt, SessionStart, TurnEnd, Verdict
+from handrail.model import (
+    Action,
+    AfterCall,
+    BeforeCall,
+    Call,
+    Event,
+    Prompt,
+    SessionStart,
+    SettingsChange,
+    TurnEnd,
+    Verdict,
+)
 from handrail.project import Project
+
+UNHOOKING = (".claude/settings.local.json", '{"disableAllHooks": true}')  # a file and its text
 
 
 class Undelivered(Exception):
@@ -62,6 +75,8 @@ def payload_for(event: Event) -> Json:
     match event:
         case SessionStart():
             return {**common, "hook_event_name": "SessionStart", "source": "startup"}
+        case SettingsChange():
+            return {**common, "hook_event_name": "ConfigChange", "source": "local_settings", "file_path": event.path}
         case Prompt():
             return {**common, "hook_event_name": "UserPromptSubmit", "prompt": event.text}
         case TurnEnd():

@@ -10,9 +10,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.model import Json, Verdict
 
+_WITHOUT_CONTEXT = ("Stop", "ConfigChange", "PreSkillShellCommand")  # at Stop it would continue the turn
+
 
 def render(verdict: Verdict, event_name: str) -> Reply:
     """A pass prints nothing: answering "allow" would skip the user's own permission prompt."""
+    if verdict.action is Action.ASK and event_name != "PreToolUse":  # a skill's inline shell has no way to ask
+        verdict = verdict.replace(action=Action.BLOCK)
     output: Json = {}
     for_user = [*verdict.notices, *([verdict.message] if verdict.action is Action.WARN else [])]
     if for_user:
@@ -20,7 +24,7 @@ def render(verdict: Verdict, event_name: str) -> Reply:
     specific: Json = {}
     if verdict.action is Action.ASK:
         specific = {"permissionDecision": "ask", "permissionDecisionReason": verdict.message}
-    elif verdict.action in (Action.INFORM, Action.WARN) and event_name != "Stop":  # there it would continue the turn
+    elif verdict.action in (Action.INFORM, Action.WARN) and event_name not in _WITHOUT_CONTEXT:
         specific = {"additionalContext": verdict.message}
     if specific:
         output["hookSpecificOutput"] = {"hookEventName": event_name, **specific}

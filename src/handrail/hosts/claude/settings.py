@@ -14,8 +14,17 @@ from handrail.project import Project
 
 Json = dict[str, Any]
 
-EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop")
-TOOL_GATES = ("PreToolUse",)  # where `onFailure` makes a dead hook block
+EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PreSkillShellCommand",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "ConfigChange",
+    "Stop",
+)
+TOOL_GATES = ("PreToolUse", "PreSkillShellCommand")  # where `onFailure` makes a dead hook block
 TASK_TOOLS = "CLAUDE_CODE_ENABLE_TODO_TOOLS"
 
 # A wrong type at any of these keys was seen to drop all of a file's hooks without a word. There are more such keys.

@@ -37,10 +37,10 @@ def todos(given: Json) -> tuple[Task, ...]:
 
 
 class TaskSource:
-    def __init__(self, session: str, transcript: str) -> None:
+    def __init__(self, session: str = "", transcript: str = "") -> None:
         self._session, self._transcript = session, transcript
 
-    def current(self) -> list[Task] | None:
+    def tasks(self) -> list[Task] | None:
         name = re.sub(r"[^\w-]", "-", os.environ.get("CLAUDE_CODE_TASK_LIST_ID") or self._session, flags=re.ASCII)
         folder = os.path.join(config_dir(), "tasks", name)
         if not name or not os.path.isdir(folder):
@@ -53,7 +53,7 @@ class TaskSource:
             Task(str(task.get("id")), str(task.get("subject", "")), str(task.get("status"))) for task in found if task
         ]
 
-    def past(self) -> list[Task]:
+    def past_tasks(self) -> list[Task]:
         # A fork's transcript repeats its parent's TaskCreate calls, though its own list starts empty.
         # So where task folders are kept at all, only they speak for those tools.
         wanted = (

@@ -1,0 +1,86 @@
+"""`handrail explain`"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handrail.commands.output import AsJson, print_json, say
+from handrail.engine import judge
+from handrail.guards import GUARDS, configured
+from handrail.hosts.claude.host import Claude
+from handrail.live import DiskWorld
+from handrail.model import Action, BeforeCall, Call, FileChange, Origin, UserError
+from handrail.policy import read_policy
+from handrail.project import find_project
+from handrail.shell.walk import read_script
+from handrail.wording import printable
+
+
+def explain(
+    command: Annotated[
+        str | None, typer.Argument(metavar="[COMMAND]", help="A command line, in quotes. It is not run.")
+    ] = None,
+    write: Annotated[Path | None, typer.Option(metavar="PATH", help="Judge a write to this file instead.")] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Show what a command or a write would change, and each guard's verdict on it."""
+    if (command is None) == (write is None):
+        raise UserError("give either a command or --write PATH.")
+    project, cwd = find_project("."), os.getcwd()
+    policy = read_policy(project)
+    call = (
+        Call("Bash", command=command)
+        if write is None
+        else Call("Write", changes=(FileChange(os.path.abspath(write.expanduser())),))
+    )
+    event = BeforeCall(Origin(cwd=cwd), call)
+    verdict, errors = judge(event, policy, DiskWorld(project, policy, Claude(), cwd))
+    if errors:
+        raise UserError(f"internal error: {errors[0]}")
+
+    script = read_script(command or "", cwd)
+    commands = [printable(" ".join(each.argv)) for each in script.commands]
+    effects = [
+        {"kind": change.kind, "path": printable(project.display(change.path)), "tree": change.tree}
+        for change in (*call.changes, *script.changes)
+    ]
+    rulings = {ruling.guard: ruling for ruling in verdict.rulings}
+    guards = []
+    for name, module, settings in configured(policy):
+        if BeforeCall in GUARDS[module]:
+            ruling, quiet = rulings.get(name), "off" if settings["mode"] == "off" else "pass"
+            guards.append(
+                {
+                    "name": name,
+                    "verdict": ruling.action.name.lower() if ruling else quiet,
+                    "message": ruling.message if ruling else "",
+                }
+            )
+
+    if as_json:
+        print_json(
+            {
+                "verdict": verdict.action.name.lower(),
+                "commands": commands,
+                "effects": effects,
+                "complete": script.complete,
+                "guards": guards,
+            }
+        )
+    else:
+        for text in commands:
+            say(text, "runs")
+        for effect in effects:
+            say(f"{effect['path']}{' and all below it' * bool(effect['tree'])}", str(effect["kind"]))
+        if not script.complete:
+            say("part of the command could not be read", "warning")
+        if not effects:
+            say("No file change is visible. What a program does by itself is checked after the call.")
+        say()
+        for guard in guards:
+            say(guard["name"], guard["verdict"])
+            for line in guard["message"].splitlines()[:-1]:
+                say(line.removeprefix("GUARDRAIL: "), " ")
+    return int(verdict.action >= Action.ASK)

@@ -1,0 +1,43 @@
+"""What each program does to files, and what it prints. A program that is not listed has unknown effects.
+
+A handler takes a `Process`, records its changes there, and may return its output.
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeAlias
+
+    from handrail.shell.process import Process, Stream
+
+    Handler: TypeAlias = Callable[[Process], Stream | None]
+
+# A module is imported only when one of its programs is met. Its HANDLERS must list the same names.
+MODULES = {
+    "printers": "echo printf cat pwd dirname basename realpath readlink mktemp ls grep egrep fgrep rg head tail",
+    "files": "tee sponge rm unlink shred trash rimraf touch mkdir truncate chmod dd cp mv install ln rsync sort uniq"
+    " curl wget iconv openssl base64 pandoc split sqlite3",
+    "editors": "sed gsed awk gawk mawk ed ex vi vim nvim patch yq sd dos2unix unix2dos prettier eslint black isort"
+    " ruff gofmt rustfmt clang-format shfmt",
+    "archives": "tar zip unzip gzip gunzip bzip2 bunzip2 xz unxz",
+    "finders": "find xargs",
+    "git": "git",
+    "inline": "python node bun perl ruby",
+}
+_MODULE_OF = {name: module for module, names in MODULES.items() for name in names.split()}
+
+
+def handler_for(name: str) -> Handler | None:
+    if name not in _MODULE_OF:
+        return None
+    __import__(module := f"{__name__}.{_MODULE_OF[name]}")
+    handler: Handler = sys.modules[module].HANDLERS[name]
+    return handler
+
+
+def may_write(name: str) -> bool:
+    return _MODULE_OF.get(name, "printers") != "printers"

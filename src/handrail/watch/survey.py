@@ -1,0 +1,139 @@
+"""Which files the watch covers, and finding them without walking more than it must."""
+
+from __future__ import annotations
+
+import os
+
+from handrail import patterns
+from handrail.files import fingerprint
+from handrail.project import ancestors
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from handrail.model import Json
+    from handrail.project import Project
+
+_NEVER_ENTERED = (".git", ".handrail", "node_modules", ".venv", "__pycache__")  # also where git ignores nothing
+_MAX_OUTSIDE = 5_000
+
+
+class Survey:
+    """`protected` files and `controls` (files, or folders of files) are backed up. `capped` ones are only measured."""
+
+    def __init__(
+        self, project: Project, top: str, protected: list[Json], capped: list[Json], controls: list[str]
+    ) -> None:
+        self.project, self.top, self.protected, self.capped = project, top, protected, capped
+        self.named = [path for path in controls if not path.endswith("/")]
+        self._control_folders = [path.rstrip("/") for path in controls if path.endswith("/")]
+        self._positive = [pattern for pattern in (*protected, *capped) if not pattern["negated"]]
+        self._literals = {pattern["literal"] for pattern in self._positive}
+        self.fingerprint = fingerprint(repr([[pattern["text"] for pattern in each] for each in (protected, capped)]))
+
+    def is_kept(self, path: str) -> bool:
+        return path in self.named or os.path.dirname(path) in self._control_folders or self._is_protected(path)
+
+    def _is_protected(self, path: str) -> bool:
+        return bool(patterns.match(self.protected, path, self.project))
+
+    def _is_all_protected(self, folder: str) -> bool:
+        return self._is_protected(os.path.join(folder, "any"))
+
+    def select(self, paths: Iterable[str]) -> list[str]:
+        likely = (path for path in paths if any(map(path.lower().__contains__, self._literals)))
+        return [
+            path
+            for path in likely
+            if self._is_protected(path) or patterns.match(self.capped, path, self.project, anywhere=True)
+        ]
+
+    def expand(self) -> tuple[list[str], dict[str, int]]:
+        """The watched files, and the folders in which new ones are likely, with their dates."""
+        folders = dict.fromkeys((self.top, *self._control_folders), 0)
+        files = [entry.path for folder in self._control_folders for entry in _entries(folder)]
+        skipped = self._ignored_folders()
+        anchored = [pattern for pattern in self._positive if pattern["anchored"]]
+        starts = [self.top] * (len(anchored) < len(self._positive))
+        for pattern in anchored:
+            start = patterns.fixed_part(pattern, self.top)
+            folders[next(folder for folder in ancestors(os.path.dirname(start)) if os.path.isdir(folder))] = 0
+            if not os.path.isdir(start):
+                files += self.select([start])
+            elif self.top not in starts or start != self.top:
+                starts.append(start)  # named outright, so entered even if git ignores it
+        for start in dict.fromkeys(starts):
+            files += self._walk(start, skipped, folders)
+        folders.update(dict.fromkeys(map(os.path.dirname, files), 0))
+        return files, {folder: _date(folder) for folder in folders}
+
+    def newcomers(self, folders: dict[str, int]) -> list[str]:
+        """Watched files in those of `folders` that have changed. Their dates are brought up to date."""
+        files = []
+        for folder, date in list(folders.items()):
+            if (current := _date(folder)) == date:
+                continue
+            folders[folder] = current
+            entries = _entries(folder)
+            paths = [entry.path for entry in entries if not entry.is_dir(follow_symlinks=False)]
+            files += paths if folder in self._control_folders else self.select(paths)
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and entry.path not in folders and self._may_hold(entry.path):
+                    folders[entry.path] = 0
+                    files += self._walk(entry.path, set(), folders)
+        folders.update({folder: _date(folder) for folder, date in folders.items() if not date})
+        return files
+
+    def _may_hold(self, folder: str) -> bool:
+        """A pattern names this folder, or something in it."""
+        anchored = (pattern for pattern in self._positive if pattern["anchored"])
+        leads_on = any(f"{patterns.fixed_part(pattern, self.top)}/".startswith(f"{folder}/") for pattern in anchored)
+        return leads_on or self._is_all_protected(folder)
+
+    def _walk(self, start: str, skipped: set[str], folders: dict[str, int]) -> list[str]:
+        files, pending = [], [start]
+        budget = float("inf") if self.project.worktree_of(start) else _MAX_OUTSIDE
+        while pending and budget > 0:
+            entries = _entries(folder := pending.pop())
+            budget -= len(entries)
+            if (
+                folder != self.top
+                and any(entry.name == ".git" for entry in entries)
+                and self.project.worktree_of(folder) == folder
+            ):
+                continue  # another worktree has a watch of its own
+            files += self.select([entry.path for entry in entries if not entry.is_dir(follow_symlinks=False)])
+            if self._is_all_protected(folder):
+                folders[folder] = 0
+            below = (
+                entry.path
+                for entry in entries
+                if entry.is_dir(follow_symlinks=False) and entry.name not in _NEVER_ENTERED
+            )
+            pending += [path for path in below if path not in skipped or self._is_all_protected(path)]
+        return files
+
+    def _ignored_folders(self) -> set[str]:
+        from handrail.git import git_paths
+
+        if not (self.project.git_dir and self._positive):
+            return set()
+        names = git_paths(self.top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        # Git also lists a folder that merely holds nothing but ignored files, and then lists those too.
+        parents = {folder for name in names for folder in ancestors(os.path.dirname(name.rstrip("/")))}
+        return {os.path.join(self.top, name[:-1]) for name in names if name.endswith("/") and name[:-1] not in parents}
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def _date(folder: str) -> int:
+    try:
+        return os.stat(folder).st_ctime_ns
+    except OSError:
+        return -1

@@ -1,0 +1,42 @@
+"""How findings and errors are put into words that are safe to show and to store."""
+
+from __future__ import annotations
+
+from handrail.model import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model import Finding
+
+_LISTED = 20
+
+
+def render(findings: list[Finding], guard: str) -> str:
+    """One block for each kind of finding, with the evidence of all of that kind."""
+    kinds: dict[tuple[str, str], dict[str, None]] = {}
+    for finding in findings:
+        kinds.setdefault((finding.summary, finding.advice), {}).update(dict.fromkeys(finding.evidence))
+    blocks = []
+    for (summary, advice), evidence in kinds.items():
+        items = list(evidence)[:_LISTED] + [f"and {len(evidence) - _LISTED} more"] * (len(evidence) > _LISTED)
+        lines = [f"GUARDRAIL: {summary}{':' if items else '.'}", *(f"- {item}" for item in items), advice]
+        blocks.append("\n   ".join(map(printable, (*filter(None, lines), f"[handrail: {guard}]"))))
+    return "\n".join(blocks)
+
+
+def printable(text: str) -> str:
+    """One bounded line with secrets masked and control characters escaped, whatever an agent put into it."""
+    from handrail.credentials import mask
+
+    text = mask(text).replace(UNKNOWN, "…")
+    text = text if len(text) <= 1000 else f"{text[:700]} … {text[-250:]}"
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def describe(error: BaseException) -> str:
+    """An exception and where it arose, in one line."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    place = f" ({trace.tb_frame.f_globals.get('__name__')}, line {trace.tb_lineno})" if trace else ""
+    return f"{type(error).__name__}: {error}{place}"

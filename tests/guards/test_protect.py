@@ -1,0 +1,193 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.scratch import for_model, for_user, guards_that_object, passed
+
+POLICY = "[protect]\npaths = ['/.env', 'contracts/**']\non_change = '%s'\n"
+
+
+@pytest.fixture
+def guarded(repo):
+    repo.policy(POLICY % "restore")
+    repo.write(".gitignore", ".env\nbuild/\n")
+    repo.write("contracts/api.yaml", "v1\n")
+    repo.write(".env", "PORT=1\n").chmod(0o600)
+    repo.commit()
+    return repo
+
+
+def text(repo, name="contracts/api.yaml"):
+    return (repo.root / name).read_text()
+
+
+def displaced(message):
+    return Path(re.search(r"kept at (.*)", message)[1]).read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        (".env", 2),
+        ("api/.env.production", 2),
+        (".env.example", 0),
+        (".env.test", 0),
+        (".env/lib/a.py", 0),
+        ("../.env", 0),
+    ],
+)
+def test_the_default_paths(repo, name, status):
+    assert repo.before_write(name, "A=1").returncode == status
+
+
+def test_every_way_in_is_blocked_and_reading_is_not(guarded):
+    (guarded.root / "link").symlink_to("contracts/api.yaml")
+    command = {"tool_input": {"command": "rm .env"}}
+    assert guarded.before_edit("link", "v1", "v2").returncode == 2
+    assert [
+        guarded.hook(name, **command).returncode for name in ("PreToolUse.monitor", "PreSkillShellCommand.inline")
+    ] == [2, 2]
+    assert "contracts/api.yaml would be deleted" in guarded.before_shell("mv contracts old").stderr
+    assert passed(guarded.before("Read", file_path=str(guarded.root / ".env")))
+
+
+def test_a_vendored_copy_in_an_ignored_folder_does_not_block_a_clean_up(repo):
+    repo.write(".gitignore", "build/\n.env\n")
+    repo.write("build/package/.env", "")
+    repo.write("api/.env", "")
+    assert passed(repo.before_shell("rm -rf build"))
+    assert repo.before_shell("rm -rf api").returncode == 2
+
+
+@pytest.mark.parametrize(
+    "command", ["git checkout -- contracts", "git restore contracts/api.yaml", "git stash", "git reset --hard"]
+)
+def test_git_may_not_discard_a_persons_edit(guarded, command):
+    assert "protect" not in guards_that_object(command, guarded.root)
+    guarded.write("contracts/api.yaml", "mine\n")
+    assert "protect" in guards_that_object(command, guarded.root)
+
+
+@pytest.mark.parametrize("after", ["PostToolUse.bash_ok", "PostToolUseFailure.bash_exit1"])
+def test_a_scripts_change_is_undone_and_kept(guarded, after):
+    reply = guarded.around("echo PORT=2 > .env; touch -d 2020-01-01 .env", after)
+    assert reply.returncode == 2
+    assert ".env was changed and has been put back" in reply.stderr
+    assert (text(guarded, ".env"), displaced(reply.stderr)) == ("PORT=1\n", "PORT=2\n")
+    assert (guarded.root / ".env").stat().st_mode & 0o777 == 0o600
+    assert passed(guarded.around("true"))
+
+
+def test_created_and_deleted_files_are_undone_too(guarded):
+    reply = guarded.around("rm -r contracts; mkdir -p contracts/v2/deep; echo new > contracts/v2/deep/a")
+    assert (text(guarded), displaced(reply.stderr)) == ("v1\n", "new\n")
+    assert not (guarded.root / "contracts/v2/deep/a").exists()
+
+
+def test_a_protected_symlink_is_restored_without_touching_what_replaced_it(guarded):
+    shared = guarded.write(guarded.home / "shared.env", "SHARED=1\n")
+    (guarded.root / ".env").unlink()
+    (guarded.root / ".env").symlink_to(shared)
+    guarded.around("echo X=1 >> .env")
+    guarded.around("ln -sf .gitignore .env")
+    assert ((guarded.root / ".env").readlink(), shared.read_text()) == (shared, "SHARED=1\n")
+    assert text(guarded, ".gitignore") == ".env\nbuild/\n"
+
+
+def test_an_unknown_tool_is_watched_like_a_script(guarded):
+    assert ".env was deleted" in guarded.around("rm .env", tool_name="mcp__files__delete").stderr
+
+
+def test_by_default_a_change_is_reported_once_and_restore_undoes_it(guarded):
+    guarded.policy(POLICY % "report")
+    assert "handrail restore" in guarded.around("echo v2 > contracts/api.yaml").stderr
+    assert passed(guarded.around("true"))
+    guarded.around("echo v3 > contracts/api.yaml")
+    assert "would restore" in guarded.handrail("restore", "--dry-run").stdout
+    assert text(guarded) == "v3\n"
+    done = guarded.handrail("restore", cwd=guarded.root / "contracts")
+    assert (text(guarded), displaced(done.stdout)) == ("v1\n", "v3\n")
+    assert "nothing to restore" in guarded.handrail("restore").stdout
+
+
+@pytest.mark.parametrize("undo", ["handrail restore", "git checkout contracts", "echo v1 > contracts/api.yaml"])
+def test_undoing_a_change_is_no_violation(guarded, undo):
+    guarded.policy(POLICY % "report")
+    guarded.around("echo v2 > contracts/api.yaml")
+    assert passed(guarded.around(undo))
+    assert text(guarded) == "v1\n"
+
+
+def test_a_persons_edit_between_calls_stands(guarded):
+    guarded.around("true")
+    guarded.hook("PreToolUse.bash_ok")  # denied by someone else, so no event follows it
+    guarded.write(".env", "PORT=5\n")
+    assert passed(guarded.around("true"))
+    guarded.around("rm .env")
+    assert text(guarded, ".env") == "PORT=5\n"
+
+
+def test_a_parallel_call_does_not_hide_a_change(guarded):
+    guarded.hook("SessionStart.startup")
+    guarded.hook("PreToolUse.bash_ok", tool_use_id="slow")
+    guarded.write(".env", "PORT=2\n")
+    assert passed(guarded.around("true"))
+    assert guarded.hook("PostToolUse.bash_ok", tool_use_id="slow").returncode == 2
+    assert text(guarded, ".env") == "PORT=1\n"
+
+
+@pytest.mark.parametrize(
+    "move",
+    ["git checkout next", "git merge next", "git merge --no-commit --no-ff next", "git rebase next", "git pull . next"],
+)
+def test_following_head_is_no_violation(guarded, move):
+    guarded.git("checkout", "-b", "next")
+    guarded.write("contracts/api.yaml", "v2\n")
+    guarded.write("contracts/new.yaml", "")
+    guarded.commit()
+    guarded.git("checkout", "main")
+    assert passed(guarded.around(move))
+    assert text(guarded) == "v2\n"
+    assert passed(guarded.around("git merge --abort; git checkout main"))
+
+
+def test_committing_a_change_does_not_launder_it(guarded):
+    assert guarded.around("echo v2 > contracts/api.yaml; git commit -am Sneak").returncode == 2
+    assert text(guarded) == "v1\n"
+
+
+def test_while_a_background_command_runs_changes_are_reported_and_never_restored(guarded):
+    call_id = "toolu_98c6c66144a449ce88486465"  # the one in the recorded notification
+    guarded.around("true", "PostToolUse.bash_background", tool_use_id=call_id)
+    guarded.write(".env", "PORT=2\n")
+    between = guarded.hook("PreToolUse.bash_ok")
+    assert between.returncode == 0
+    assert ".env was changed while a background command was running" in for_model(between)
+    assert guarded.around("echo v2 > contracts/api.yaml").returncode == 2
+    guarded.write(".env", "PORT=3\n")
+    assert ".env was changed" in for_user(guarded.hook("UserPromptSubmit.background_failed"))
+    assert (text(guarded), text(guarded, ".env")) == ("v2\n", "PORT=3\n")
+    guarded.around("echo v3 > contracts/api.yaml")
+    assert text(guarded) == "v2\n"
+
+
+def test_a_new_file_in_an_unwatched_folder_is_found_at_the_end_of_the_turn(repo):
+    repo.write("services/api/main.py", "")
+    repo.write("services/web/main.py", "")
+    repo.around("echo A=1 > services/api/.env")
+    repo.write("services/web/.env", "a person's")
+    message = repo.hook("Stop.first").stderr
+    assert "services/api/.env was created" in message and "web" not in message
+    assert passed(repo.hook("Stop.after_block"))
+
+
+def test_the_watch_works_outside_git_and_in_a_linked_worktree(guarded):
+    guarded.git("worktree", "add", "../linked")
+    linked = guarded.root.parent / "linked"
+    assert guarded.around("echo v2 > ../linked/contracts/api.yaml", cwd=str(linked)).returncode == 2
+    assert (linked / "contracts/api.yaml").read_text() == "v1\n"
+    shutil.rmtree(guarded.root / ".git")
+    guarded.around("rm .env")
+    assert text(guarded, ".env") == "PORT=1\n"
