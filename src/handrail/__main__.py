@@ -1,10 +1,12 @@
 """The entry point. `handrail hook` runs on every tool call, so it skips the command-line library."""
 
+import gc
 import sys
 
 
 def main() -> None:
     if sys.argv[1:] == ["hook"]:
+        gc.disable()  # the process is gone before garbage could matter
         from handrail.commands.hook import hook
 
         hook()

@@ -32,19 +32,6 @@ def action_for(mode: str, event: Event) -> Action:
     return Action.BLOCK if mode == "ask" and not isinstance(event, BeforeCall) else MODES[mode]
 
 
-def with_effects(event: Event) -> Event:
-    """A shell call with its commands and, before it runs, the changes that it would make."""
-    if not isinstance(event, BeforeCall | AfterCall) or event.call.command is None:
-        return event
-    from handrail.shell.walk import read_script
-
-    script = read_script(event.call.command, event.origin.cwd)
-    waits = any(command.program == "wait" for command in script.commands)
-    detaches = not waits and any(command.then == "&" for command in script.commands)
-    changes = script.changes if isinstance(event, BeforeCall) else ()
-    return event.replace(call=event.call.replace(commands=script.commands, changes=changes, detaches=detaches))
-
-
 class _Hearing:
     def __init__(self, event: Event, world: World) -> None:
         self.event, self.world = event, world
@@ -58,7 +45,11 @@ class _Hearing:
             self.errors.append(f"{what} crashed: {describe(error)}")
 
     def read_command(self) -> None:
-        self.event = with_effects(self.event)
+        if isinstance(event := self.event, BeforeCall) and event.call.command is not None:
+            from handrail.shell.walk import read_script
+
+            script = read_script(event.call.command, event.origin.cwd)
+            self.event = event.replace(call=event.call.replace(commands=script.commands, changes=script.changes))
 
     def hear(self, name: str, module: str, settings: Json) -> None:
         if results := list(load_guard(module).check(self.event, settings, self.world)):

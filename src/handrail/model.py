@@ -90,9 +90,8 @@ class Call(Record):
     id: str = ""
     command: str | None = None
     changes: tuple[FileChange, ...] = ()
-    commands: tuple[Command, ...] = ()  # the engine works these out from `command`, and `changes` too
+    commands: tuple[Command, ...] = ()  # before a call, the engine works out these and `changes` from `command`
     inert: bool = False  # known to change nothing in the project
-    detaches: bool = False  # it leaves a process running, with `&`
     opaque: bool = False  # it may change files that it does not name, so the disk is checked afterwards
 
 

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from handrail.guards import Results
-    from handrail.guards.attempts import Attempt
     from handrail.guards.world import World
-    from handrail.model import Event, Json
+    from handrail.model import Command, Event, Json
+    from handrail.shell.outcomes import Attempt
 
 SAME_ERROR_LIMIT = 6
 _KEY = "retry_loop"
@@ -39,7 +39,7 @@ def check(event: Event, settings: Json, world: World) -> Results:
     call = event.call if isinstance(event, BeforeCall | AfterCall) else None
     attempt, name = None, ""
     if isinstance(event, BeforeCall) and event.call.command is not None:
-        attempt, name = _read(event.call)
+        attempt, name = _read(event.call.commands)
     history = _History(event.origin, settings, world)
     if isinstance(event, Prompt):
         history.clock["prompts"] += 1
@@ -51,7 +51,10 @@ def check(event: Event, settings: Json, world: World) -> Results:
         history.start(event.call.id, attempt)
     elif isinstance(event, AfterCall) and event.call.command is not None:
         # The attempt as read before the call is better: a `cd` in it has moved the agent since.
-        attempt = None if event.call.id in history.running else _read(event.call)[0]
+        if event.call.id not in history.running:
+            from handrail.shell.walk import read_script
+
+            attempt, _ = _read(read_script(event.call.command, event.origin.cwd).commands)
         history.finish(event.call.id, attempt, event.outcome)
     elif call:
         history.did_something_else()
@@ -60,10 +63,10 @@ def check(event: Event, settings: Json, world: World) -> Results:
     yield from history.updates()
 
 
-def _read(call: Call) -> tuple[Attempt, str]:
-    from handrail.guards.attempts import read_attempt
+def _read(commands: tuple[Command, ...]) -> tuple[Attempt, str]:
+    from handrail.shell.attempts import read_attempt
 
-    return read_attempt(call.commands)
+    return read_attempt(commands)
 
 
 class _History:
@@ -102,7 +105,7 @@ class _History:
             self.running[call_id] = vars(attempt)
 
     def finish(self, call_id: str, attempt: Attempt | None, outcome: Outcome) -> None:
-        from handrail.guards.attempts import Attempt, error_of
+        from handrail.shell.outcomes import Attempt, error_of
 
         attempt = Attempt(**self.running.pop(call_id)) if call_id in self.running else attempt
         if attempt is None:  # a subagent, or a command from before our time: it may have changed anything

@@ -15,7 +15,7 @@ from handrail.watch.survey import Survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Event, Json
+    from handrail.model import Call, Event, Json
     from handrail.project import Project
 
 _CALLS_KEPT = 50
@@ -43,13 +43,13 @@ class Watch:
             self._absorb(self._look([path for path in targets if path not in ledger.files], only=True))
             changed = self._look()
             observed = self._blame(changed, restorable=False, certain=False) if in_background else self._absorb(changed)
-            calls[f"{session} {event.call.id}"] = {"began": self.now, "found": {}}
+            calls[f"{session} {event.call.id}"] = {"began": self.now, "found": {}, "detaches": _detaches(event.call)}
             ledger.activity["calls"] = dict(list(calls.items())[-_CALLS_KEPT:])
             return observed
         if isinstance(event, AfterCall):
             call = calls.pop(f"{session} {event.call.id}", {"began": self.now, "found": {}})
             mine["windows"] = [*mine["windows"], (call["began"], self.now)][-_WINDOWS_KEPT:]
-            if event.outcome.running or event.call.detaches:
+            if event.outcome.running or call.get("detaches"):
                 mine["background"] = [*mine["background"], event.call.id][-_CALLS_KEPT:]
             changed = self._look() | call["found"]
             return self._blame(changed, restorable=not mine["background"], certain=True)
@@ -148,3 +148,8 @@ class Watch:
                 )
             )
         return observed
+
+
+def _detaches(call: Call) -> bool:
+    """It leaves a process running, with `&`."""
+    return any(each.then == "&" for each in call.commands) and all(each.program != "wait" for each in call.commands)

@@ -50,13 +50,20 @@ def install(project: Project, scope: Scope, policy: Json, *, sandboxed: bool = F
     hidden = [_LOCAL_SETTINGS] * (scope is Scope.local and ask_git(project.root, "check-ignore", str(path)) is None)
     if sandboxed or "denied" in receipt:
         notes.append(f"the sandbox is on, with {_add_sandbox(settings, receipt, project, scope, policy)} deny rules")
-        hidden += sandbox.placeholders(project, policy)
+        hidden += [line for line in sandbox.placeholders(project, policy) if project.root + line != str(path)]
 
     if project.git_dir:
         exclude, lines = _exclude_file(project.git_dir)
         if added := [line for line in hidden if line not in lines]:
             receipt["excluded"] += added
-            yield Change(exclude, "\n".join((*lines, *added, "")), (f"git ignores {' '.join(added)}",))
+            yield Change(
+                exclude,
+                "\n".join((*lines, *added, "")),
+                (
+                    f"git ignores {added[0]}"
+                    + f" and {len(added) - 1} more, for the sandbox's placeholders" * (len(added) > 1),
+                ),
+            )
     yield Change(_receipt_path(project, scope), json.dumps(receipt), private=True)
     if settings != before:
         yield Change(path, _dump(settings, path), tuple(notes))

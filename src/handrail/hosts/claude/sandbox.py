@@ -19,6 +19,8 @@ SWITCHES = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommand
 _PLACEHOLDERS = (
     ".bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc"
     " .claude/agents .claude/commands .claude/skills .claude/hooks .claude/settings.json"
+    " .claude/launch.json .claude/loop.md .claude/output-styles .claude/routines .claude/scheduled_tasks.json"
+    " .claude/workflows"
 )
 
 
