@@ -64,9 +64,8 @@ def _note_targets(event: BeforeCall, changes: list[FileChange], world: World) ->
             budget -= len(text)
             targets.setdefault(change.path, []).extend(fingerprint(secret.identity) for secret in secrets)
     calls = list((world.recall(event.origin, _KEY) or {}).items())[-20:]
-    yield Remember(
-        _KEY, {**dict(calls), event.call.id: {path: known for path, known in targets.items() if not _secrets_in(path)}}
-    )
+    storable = {path: known for path, known in targets.items() if not _secrets_in(path)}  # a name can hold one too
+    yield Remember(_KEY, {**dict(calls), event.call.id: storable})
 
 
 def _search_targets(event: AfterCall, settings: Json, world: World) -> Results:
