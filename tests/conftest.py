@@ -7,7 +7,7 @@ import pytest
 from support import scripted_claude
 from support.scratch import Scratch
 
-INSTALLED_CLAUDE = Path(__file__).parents[1] / ".tools/node_modules/.bin/claude"
+TOOLS = Path(__file__).parents[1] / ".tools"
 
 
 def pytest_addoption(parser):
@@ -37,13 +37,34 @@ def repo(tmp_path):
 
 
 @pytest.fixture
-def claude(repo):
+def tool():
+    """Finds a program that scripts/install-tools installs."""
+
+    def find(name):
+        if not (path := shutil.which(name, path=f"{TOOLS}/node_modules/.bin:{TOOLS}/git/bin")):
+            pytest.skip(f"{name} is not installed in .tools; run scripts/install-tools")
+        return Path(path)
+
+    return find
+
+
+@pytest.fixture(params=["system git", "git with config hooks"])
+def each_git(request, repo, tool, monkeypatch):
+    if request.param != "system git":
+        folder = repo.home / "bin"
+        folder.mkdir()
+        (folder / "git").symlink_to(tool("git"))
+        repo.env["PATH"] = f"{folder}:{repo.env['PATH']}"
+        monkeypatch.setenv("PATH", repo.env["PATH"])
+
+
+@pytest.fixture
+def claude(repo, tool):
     """Runs the real Claude Code in `repo`, against a scripted model."""
-    if not shutil.which(INSTALLED_CLAUDE):
-        pytest.skip("Claude Code is not installed in .tools; run scripts/install-claude")
+    program = str(tool("claude"))
 
     def session(*steps, cwd=repo.root, **options):
-        result = scripted_claude.run_isolated(cwd, steps, home=repo.home, claude=str(INSTALLED_CLAUDE), **options)
+        result = scripted_claude.run_isolated(cwd, steps, home=repo.home, claude=program, **options)
         assert result.returncode == 0, result.stderr
         return result
 

@@ -1,4 +1,4 @@
-"""handrail as users get it. These download packages, so they run only with `-m packaging`."""
+"""handrail as users get it. These download packages, so they run only with `-m slow`."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ from support.scripted_claude import Call
 CHECKOUT = Path(__file__).parents[1]
 INHERITED = dict(os.environ)  # pip needs this machine's settings
 
-pytestmark = pytest.mark.packaging
+pytestmark = pytest.mark.slow
 
 
 def pip(python, *args):

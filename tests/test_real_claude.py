@@ -182,3 +182,19 @@ def test_an_agent_cannot_unhook_its_own_session(repo, claude):
     assert "finish what you can" in result.shown[0] and "settings.local.json was changed" in result.shown[1]
     assert "[handrail: protect]" in result.shown[3]
     assert not (repo.root / ".env").exists()
+
+
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_a_claim_and_a_commit_over_a_red_gate_are_refused_until_the_fix(repo, claude, sandboxed):
+    if sandboxed and not (shutil.which("bwrap") and shutil.which("socat")):
+        pytest.skip("the sandbox needs bubblewrap and socat")
+    repo.policy("[gate.tests]\nrun = 'sh test.sh'\nwhen = ['commit', 'done']")
+    repo.write("test.sh", "grep -q 42 answer || { echo FAILED test_answer; exit 1; }")
+    repo.commit("Start")
+    repo.install(sandboxed=sandboxed)
+    attempt, fix = (bash(f"echo {n} > answer && git add answer && git commit -nm 'Say {n}'") for n in (41, 42))
+    result = claude(attempt, "All done.", fix, "All done.")
+    assert "[handrail: gate.tests]" in result.shown[0] and "FAILED test_answer" in result.shown[0]
+    assert "[handrail: false_done]" in result.shown[1] and "FAILED test_answer" in result.shown[1]
+    assert "GUARDRAIL" not in result.shown[2] and "internal error" not in result.shown[2]
+    assert (result.played, repo.git("log", "--format=%s")) == (4, "Say 42\nStart\n")

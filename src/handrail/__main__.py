@@ -5,11 +5,11 @@ import sys
 
 
 def main() -> None:
-    if sys.argv[1:] == ["hook"]:
+    if sys.argv[1:] in (["hook"], ["hook", "--host", "git"]):
         gc.disable()  # the process is gone before garbage could matter
         from handrail.commands.hook import hook
 
-        hook()
+        hook(*sys.argv[3:])
     else:
         from handrail.commands.cli import app
 

@@ -13,12 +13,18 @@ class Change:
     text: str | None  # None removes the file
     notes: tuple[str, ...] = ()
     private: bool = False  # handrail's own bookkeeping
+    executable: bool = False
+    moved_from: Path | None = None  # stands in for `text`
 
     def apply(self) -> None:
-        if self.text is None:
+        if self.moved_from:
+            self.moved_from.replace(self.path)
+        elif self.text is None:
             self.path.unlink(missing_ok=True)
             with suppress(OSError):
                 self.path.parent.rmdir()
         else:
             self.path.parent.mkdir(0o700 if self.private else 0o777, parents=True, exist_ok=True)
             write_atomically(str(self.path), self.text)
+            if self.executable:
+                self.path.chmod(0o755)

@@ -21,6 +21,7 @@ def judge(event: Event, policy: Json, world: World) -> tuple[Verdict, list[str]]
     """The strictest verdict of any guard, and the internal errors met on the way."""
     hearing = _Hearing(event, world)
     hearing.attempt("reading the command", hearing.read_command)
+    hearing.attempt("running the gates", world.run_gates, event)  # first, since no lock may be held for that long
     hearing.attempt("looking at the disk", lambda: world.observe(hearing.event))
     for name, module, settings in configured(policy):
         if isinstance(event, GUARDS[module]) and settings["mode"] != "off":

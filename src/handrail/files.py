@@ -24,7 +24,7 @@ def read_text(path: str) -> str | None:
 def read_json(path: str) -> Json:
     """A JSON object that can be done without: empty if the file is missing or damaged."""
     try:
-        value = json.loads(read_text(path) or "{}")
+        value = json.loads((read_text(path) or "{}").removeprefix("\ufeff"))
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}

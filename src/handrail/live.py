@@ -7,29 +7,46 @@ import time
 
 from handrail.files import read_text
 from handrail.guards.world import World, slot
-from handrail.model import AfterCall, BackgroundEnd, BeforeCall, SessionStart, TurnEnd
+from handrail.model import AfterCall, BackgroundEnd, BeforeCall, Commit, Origin, Remember, SessionStart, TurnEnd
 from handrail.store import Store, StoreError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Protocol, TypeVar
+    from typing import TypeVar
 
-    from handrail.model import Event, Finding, Json, Origin, Remember, Task
+    from handrail.model import Event, Finding, Json, Task
     from handrail.project import Project
     from handrail.watch import Watch
     from handrail.watch.survey import Survey
 
     T = TypeVar("T")
 
-    class Host(Protocol):
-        """What only the host's adapter can find out."""
+SESSION_BEGAN = "session.began"
+_COMMIT_SECONDS = 20  # git holds its locks meanwhile
 
-        def settings_files(self, project: Project, top: str) -> list[str]: ...
-        def is_hooked(self, project: Project) -> bool: ...
-        def was_installed(self, project: Project) -> bool: ...
-        def tasks(self) -> list[Task] | None: ...
-        def past_tasks(self) -> list[Task]: ...
+
+class Host:
+    """What only a host's adapter can find out. These answers are those of a host without settings or tasks."""
+
+    def settings_files(self, project: Project, top: str) -> list[str]:
+        return []
+
+    def is_hooked(self, project: Project) -> bool:
+        return True
+
+    def was_installed(self, project: Project) -> bool:
+        return False
+
+    def seconds_at_turn_end(self, project: Project) -> float:
+        """After which the host gives up on the hook and lets the turn end."""
+        return float("inf")
+
+    def tasks(self) -> list[Task] | None:
+        return None
+
+    def past_tasks(self) -> list[Task]:
+        return []
 
 
 class DiskWorld(World):
@@ -38,7 +55,7 @@ class DiskWorld(World):
     def __init__(self, project: Project, policy: Json, host: Host, cwd: str) -> None:
         super().__init__(project, time.time())
         self.policy, self.host = policy, host
-        self.top = project.worktree_of(os.path.realpath(cwd)) or project.root
+        self.top = project.top_of(cwd)
         self.host_settings = host.settings_files(project, self.top)
         self._listed: list[str] | None = None
         self._waivers: list[Json] | None = None
@@ -95,6 +112,37 @@ class LiveWorld(DiskWorld):
         self._watching = watching
         self._watch: Watch | None = None
 
+    def run_gates(self, event: Event) -> None:
+        if isinstance(event, Commit):
+            commit, names, budget = event.tip, list(event.gates), float(_COMMIT_SECONDS)
+        elif isinstance(event, TurnEnd) and (names := self._gates_for_claim(event.message)):
+            patience = self.host.seconds_at_turn_end(self.project)
+            commit, budget = None, patience - min(patience / 2, 10) - (time.time() - self.now)
+        else:
+            return
+        if names := [name for name in names if not self.waived(f"gate.{name}", None)]:
+            from handrail.gates.runner import Runner
+            from handrail.gates.tree import Tree
+
+            with Runner(Tree(self.project, self.top, commit), self.policy, event.origin, budget) as runner:
+                for name in names:
+                    self.gates[name] = runner.run(name)
+
+    def _gates_for_claim(self, message: str) -> list[str]:
+        names = [name for name, gate in self.policy["gate"].items() if "done" in gate["when"]]
+        if not names or self.policy["false_done"]["mode"] == "off":
+            return []
+        from handrail.guards.claims import claims_completion
+
+        return names if claims_completion(message) else []
+
+    def note_start(self, origin: Origin) -> None:
+        """The commit boundary takes only what was committed since then for the agent's."""
+        began = Remember(SESSION_BEGAN, {"time": self.now}, shared=True)
+        if not self.recall(origin, SESSION_BEGAN, shared=True):  # a compaction or a resume starts it again
+            self.remember(origin, began)
+            self.remember(Origin(), began)
+
     def observe(self, event: Event) -> None:
         relevant = (
             event.call.opaque
@@ -135,8 +183,10 @@ class LiveWorld(DiskWorld):
     def log(self, origin: Origin, kind: str, guard: str, message: str) -> None:
         self._try(lambda: self._store.log(self.now, origin, kind, guard, message))
 
-    def commit(self) -> None:
-        self._try(lambda: self._store.mark_event(self.now))
+    def commit(self, *, marking: bool = True) -> None:
+        """With `marking`, this counts as a sign that the agent's hooks are alive."""
+        if marking:
+            self._try(lambda: self._store.mark_event(self.now))
         self._try(self._store.commit)
         if self._watch:
             self._try(self._watch.ledger.close)

@@ -8,10 +8,9 @@ from handrail.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeAlias
+    from typing import Any
 
-    Json: TypeAlias = dict[str, Any]
-
+Json = dict[str, "Any"]
 UNKNOWN = "\U0010fffd"  # a private-use character: in a word or a path, it stands for text that cannot be known
 
 
@@ -32,6 +31,7 @@ class FileChange(Record):
     kind: str = "write"  # or append, delete, chmod, checkout (by git, from history), shelve (by git, into a stash)
     tree: bool = False  # it reaches everything below `path`
     through: bool = True  # if `path` is a symlink, its target is changed and not the link
+    before: str | None = None  # the text that it replaces, where that is in history and not on disk
 
     @property
     def adds_text(self) -> bool:
@@ -152,6 +152,35 @@ class SettingsChange(Event):
     path: str
 
 
+class Commit(Event):
+    """New commits are about to go onto a branch."""
+
+    tip: str
+    changes: tuple[FileChange, ...] = ()  # what they change in sum
+    steps: tuple[FileChange, ...] = ()  # what each of them changes, since history keeps that too
+    gates: tuple[str, ...] = ()  # those that must pass on the tip
+
+
+class GateResult(Record):
+    name: str
+    status: str  # passed, failed, or slow: there was no time to find out
+    proof: str  # proven, or else why its pass means little
+    reason: str = ""
+    output: tuple[str, ...] = ()
+    seconds: float = 0
+    cached: bool = False
+    command: str = ""  # for a slow one, what to run instead
+
+    @property
+    def summary(self) -> str:
+        if self.status != "passed":
+            return f"{self.name} {'failed' if self.status == 'failed' else 'was not run'}: {self.reason}"
+        caveat = f", but is not proven able to fail ({self.proof})" * (self.proof != "proven")
+        return (
+            f"{self.name} passed {'earlier on the same content' if self.cached else f'in {self.seconds:.1f} s'}{caveat}"
+        )
+
+
 class Observed(Record):
     """A watched file that changed while an agent was at work, and not by following HEAD."""
 
@@ -184,6 +213,7 @@ class Finding(Record):
     path: str | None = None  # what a waiver must cover
     observed: Observed | None = None  # the change on disk that this is about
     remedy: str = ""  # for that change: "note" it for `handrail restore`, "restore" it, or "hold" the former policy
+    output: tuple[str, ...] = ()  # lines that a command printed
 
 
 class Ruling(Record):

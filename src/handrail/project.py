@@ -15,6 +15,8 @@ POLICY_FILE = "handrail.toml"
 # `prove` points the hook at throwaway folders, to leave no trace.
 STATE_DIR_VARIABLE = "HANDRAIL_STATE_DIR"
 SCRATCH_VARIABLE = "HANDRAIL_SCRATCH_PROJECT"
+GIT_HOOK_SECTION = '[hook "handrail"]'  # in git's configuration
+AGENT_MARKERS = ("CLAUDECODE",)  # hosts set these in the shells of their agents
 
 
 class Project(Record):
@@ -40,12 +42,32 @@ class Project(Record):
             folders += [folder, *[os.path.dirname(folder)] * folder.endswith("/_")]
         return [folder for folder in folders if folder not in (self.root, os.devnull)]
 
+    def has_hooks_in_each_worktree(self) -> bool:
+        """Git looks for them below the worktree, where a new one has none."""
+        config = read_text(os.path.join(self.git_dir, "config")) if self.git_dir else None
+        return bool(config and hooks_path(config)[:1] not in ("", "/", "~") and GIT_HOOK_SECTION not in config)
+
+    def excludes(self) -> tuple[str, list[str]]:
+        """Git's private list of what to ignore, and its lines."""
+        path = os.path.join(self.git_dir or "", "info", "exclude")
+        return path, (read_text(path) or "").splitlines()
+
+    def worktrees(self) -> list[str]:
+        folder = os.path.join(self.git_dir or self.state_dir, "worktrees")
+        entries = (entry.path for entry in (os.scandir(folder) if os.path.isdir(folder) else ()))
+        links = (os.path.join(entry, (read_text(f"{entry}/gitdir") or "").strip()) for entry in entries)
+        return [self.root, *sorted(os.path.realpath(os.path.dirname(link)) for link in links if os.path.isfile(link))]
+
     def worktree_of(self, path: str) -> str | None:
         """The root of this project's worktree that holds `path`, if one does."""
         for folder in ancestors(path):
             if folder == self.root or (self.git_dir and _common_dir(folder) == self.git_dir):
                 return folder
         return None
+
+    def top_of(self, path: str) -> str:
+        """The worktree that holds `path`, or else the main checkout."""
+        return self.worktree_of(os.path.realpath(path)) or self.root
 
     def relative(self, path: str) -> str | None:
         worktree = self.worktree_of(path)
@@ -65,6 +87,20 @@ def find_project(start: str) -> Project:
             return Project(root, git_dir, os.path.join(git_dir, "handrail"))
     root = next((folder for folder in ancestors(start) if os.path.isfile(os.path.join(folder, POLICY_FILE))), start)
     return Project(root, None, os.path.join(root, ".handrail"))
+
+
+def own_command() -> str:
+    """How an agent can run handrail, whether or not it is on the PATH."""
+    import shlex
+    import shutil
+    import sys
+
+    beside = shutil.which("handrail", path=os.path.dirname(sys.executable))
+    return (
+        "handrail"
+        if shutil.which("handrail")
+        else shlex.join([beside] if beside else [sys.executable, "-m", "handrail"])
+    )
 
 
 def hooks_path(git_config: str) -> str:

@@ -13,13 +13,14 @@ _LISTED = 20
 
 def render(findings: list[Finding], guard: str) -> str:
     """One block for each kind of finding, with the evidence of all of that kind."""
-    kinds: dict[tuple[str, str], dict[str, None]] = {}
+    kinds: dict[tuple[str, str, tuple[str, ...]], dict[str, None]] = {}
     for finding in findings:
-        kinds.setdefault((finding.summary, finding.advice), {}).update(dict.fromkeys(finding.evidence))
+        kinds.setdefault((finding.summary, finding.advice, finding.output), {}).update(dict.fromkeys(finding.evidence))
     blocks = []
-    for (summary, advice), evidence in kinds.items():
+    for (summary, advice, output), evidence in kinds.items():
         items = list(evidence)[:_LISTED] + [f"and {len(evidence) - _LISTED} more"] * (len(evidence) > _LISTED)
-        lines = [f"GUARDRAIL: {summary}{':' if items else '.'}", *(f"- {item}" for item in items), advice]
+        lines = [f"GUARDRAIL: {summary}{':' if items else '.'}", *(f"- {item}" for item in items)]
+        lines += [*(f"  | {line}" for line in output), advice]
         blocks.append("\n   ".join(map(printable, (*filter(None, lines), f"[handrail: {guard}]"))))
     return "\n".join(blocks)
 

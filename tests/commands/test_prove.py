@@ -6,11 +6,11 @@ from handrail.guards import BUILT_IN
 from handrail.policy.starter import with_only
 
 
-def prove(repo):
-    done = repo.handrail("prove", "--json")
-    report = json.loads(done.stdout)
-    assert done.returncode == (0 if report["ok"] else 1)
-    return {guard["name"]: guard["status"] for guard in report["guards"] if guard["status"] != "off"}, done.stdout
+def prove(repo, *names):
+    report = repo.report("prove", *names)
+    return {guard["name"]: guard["status"] for guard in report["guards"] if guard["status"] != "off"}, json.dumps(
+        report
+    )
 
 
 def test_trials_follow_the_policy_and_leave_no_trace(repo):
@@ -22,7 +22,7 @@ def test_trials_follow_the_policy_and_leave_no_trace(repo):
     repo.install()
     before = sorted(repo.root.parent.rglob("*"))
     statuses, report = prove(repo)
-    assert statuses == dict.fromkeys(BUILT_IN, "proven")
+    assert statuses == dict.fromkeys((*BUILT_IN, "commit"), "proven")
     assert "6 lines in docs/**/*.md" in report and "after 3 failures" in report
     assert sorted(repo.root.parent.rglob("*")) == before
 
@@ -46,7 +46,7 @@ def test_a_guard_is_dead_when_its_hook_is_miswired(repo, group, handler, fault):
     settings["hooks"]["PreToolUse"][0].update(group)
     settings["hooks"]["PreToolUse"][0]["hooks"][0].update(handler)
     repo.save_settings(settings)
-    statuses, report = prove(repo)
+    statuses, report = prove(repo, "secrets")
     assert statuses == {"secrets": "dead"}
     assert fault in report
 
@@ -57,11 +57,11 @@ def test_a_guard_is_dead_when_its_hook_is_miswired(repo, group, handler, fault):
 def test_a_guard_with_nothing_to_catch_is_dead(repo, guard, policy):
     repo.policy(with_only(policy, [guard]))
     repo.install()
-    assert prove(repo)[0] == {guard: "dead"}
+    assert prove(repo, guard)[0] == {guard: "dead"}
 
 
 def test_exit_codes_for_no_hooks_no_guards_and_a_broken_policy(repo):
-    assert prove(repo)[0] == dict.fromkeys(BUILT_IN, "dead")
+    assert prove(repo)[0] == dict.fromkeys((*BUILT_IN, "commit"), "dead")
     repo.policy(with_only("", []))
     assert repo.handrail("prove").returncode == 1
     repo.policy("[secret]")

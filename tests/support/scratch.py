@@ -5,6 +5,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import closing
 from functools import cache
@@ -15,6 +16,7 @@ from handrail.files import read_text
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.install import install
 from handrail.hosts.claude.settings import Scope
+from handrail.hosts.git.install import keep_hooked
 from handrail.live import DiskWorld
 from handrail.model import BeforeCall, Call, Origin
 from handrail.policy import read_policy
@@ -52,6 +54,18 @@ def guards_that_object(command, cwd, tool="Bash"):
     return [ruling.guard for ruling in verdict.rulings]
 
 
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid).strip()], capture_output=True, text=True).stdout
+    return bool(state.strip()) and "Z" not in state
+
+
 def passed(reply):
     return (reply.returncode, reply.stdout, reply.stderr) == (0, "", "")
 
@@ -78,10 +92,34 @@ class Scratch:
             argv, cwd=cwd or self.root, env=self.env, input=stdin, capture_output=True, encoding="utf-8", timeout=120
         )
 
+    def shell(self, command, *, agent=True, cwd=None):
+        """A command line as an agent's shell runs it, or a person's."""
+        return self.run("env", *["CLAUDECODE=1"] * agent, "GIT_EDITOR=true", "bash", "-c", command, cwd=cwd)
+
+    def report(self, *args, **options):
+        """A command's JSON, after a check that its exit status agrees."""
+        done = self.handrail(*args, "--json", **options)
+        assert done.returncode in (0, 1) and done.stdout, done.stderr
+        report = json.loads(done.stdout)
+        assert done.returncode == (0 if report["ok"] else 1)
+        return report
+
+    def snapshot(self):
+        """Every file outside .git, with its content and date."""
+        files = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)
+        return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
     def git(self, *args):
         done = self.run("git", *args)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    def start(self, *args):
+        """handrail, left running."""
+        argv = (self.python, "-I", "-m", "handrail", *args)
+        return subprocess.Popen(
+            argv, cwd=self.root, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
 
     def handrail(self, *args, **options):
         return self.run(self.python, "-I", "-m", "handrail", *args, **options)
@@ -106,6 +144,7 @@ class Scratch:
         project = find_project(str(self.root))
         for change in list(install(project, Scope.local, read_policy(project), **options)):
             change.apply()
+        keep_hooked(project)
 
     def log(self):
         with closing(sqlite3.connect(self.state / "store.sqlite3")) as connection:

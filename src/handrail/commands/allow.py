@@ -2,13 +2,12 @@
 
 import os
 import time
-from contextlib import closing
 from typing import Annotated, Any
 
 import typer
 
 from handrail import patterns, units
-from handrail.commands.output import say
+from handrail.commands.output import pick, say
 from handrail.guards import configured
 from handrail.model import Origin, UserError
 from handrail.policy import read_policy
@@ -18,29 +17,25 @@ from handrail.wording import printable
 
 
 def allow(
-    guard: Annotated[str, typer.Argument(metavar="GUARD", help="A guard, or one of your rules.")],
+    guard: Annotated[str, typer.Argument(metavar="GUARD", help="A guard, or one of your rules or gates.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; this goes into the log.")],
     path: Annotated[str | None, typer.Argument(metavar="[PATH]", help="Only this file, folder or pattern.")] = None,
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="How long it lasts.")] = "30m",
 ) -> None:
     """Waive a guard for a while. This is for a person to run."""
     project, now = find_project("."), time.time()
-    names = [name for name, _, _ in configured(read_policy(project))]
-    name = guard if guard in names else f"rule.{guard}"
-    if name not in names:
-        raise UserError(f"there is no guard {guard!r}; the guards are {', '.join(names)}.")
+    names = pick([guard], [name for name, _, _ in configured(read_policy(project))], "guard")
+    name = guard if guard in names else names[0]
     if not (seconds := units.quantity(duration, units.SECONDS)):
         raise UserError(f"--for takes a duration such as 30m or 2h, not {duration!r}.")
     if not reason.strip():
         raise UserError("--reason must say why.")
     pattern = None if path is None else _pattern(path, project)
     summary = printable(f"{name} is waived{f' on {path}' * bool(path)} for {units.duration(seconds)}: {reason}")
-    with closing(Store(project.state_dir)) as store:
-        try:
-            store.log(now, Origin(), "waiver", name, summary)
-            store.commit()
-        except StoreError as error:
-            raise UserError(f"the waiver could not be logged, so none was given: {error}") from None
+    try:
+        Store(project.state_dir).log_now(Origin(), "waiver", name, summary)
+    except StoreError as error:
+        raise UserError(f"the waiver could not be logged, so none was given: {error}") from None
     waivers.add(project, {"guard": name, "path": pattern, "until": now + seconds, "reason": printable(reason)}, now)
     say(summary)
 

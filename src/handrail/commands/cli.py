@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from handrail import __version__
-from handrail.commands import allow, doctor, explain, hook, init, prove, restore, uninstall
+from handrail.commands import allow, audit, check, doctor, explain, gate, hook, init, prove, restore, uninstall
 from handrail.commands.output import complain
 from handrail.model import UserError
 
@@ -50,6 +50,9 @@ def _register(command: Callable[..., int | None]) -> None:
 for _command in (
     init.init,
     prove.prove,
+    gate.gate,
+    check.check,
+    audit.audit,
     doctor.doctor,
     explain.explain,
     allow.allow,

@@ -7,10 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from handrail.commands.output import AsJson, print_json, say
+from handrail.gates.records import PROVEN, Records
 from handrail.hosts.checks import Check, Status
 from handrail.hosts.claude.health import Wiring, diagnose, read_wiring
 from handrail.hosts.claude.rehearsal import Undelivered
-from handrail.model import Origin, SessionStart
+from handrail.hosts.git import install as git
+from handrail.model import Json, Origin, SessionStart
 from handrail.policy import PolicyError, policy_in_force, read_policy
 from handrail.project import Project, find_project
 from handrail.prove.stage import Stage
@@ -19,6 +21,7 @@ from handrail.units import duration
 
 _RECENT_SECONDS = 7 * 86400
 _ERRORS_SHOWN = 5
+_LOCK_SECONDS = 60  # well past what the commit hook may take
 
 
 def doctor(as_json: AsJson = False) -> int:
@@ -47,6 +50,9 @@ def doctor(as_json: AsJson = False) -> int:
 
     wiring = read_wiring(project)
     checks += [*diagnose(project, wiring, policy, last_event), *_try_hook(project, wiring)]
+    if project.git_dir and wiring.handlers and git.is_wanted(policy):
+        checks += git.diagnose(project)
+    checks += [*git.stale_locks(project, now - _LOCK_SECONDS), *_gate_checks(project, policy)]
     if last_event:
         checks.append(Check(Status.ok, f"the last event arrived {duration(now - last_event)} ago"))
     else:
@@ -66,6 +72,16 @@ def doctor(as_json: AsJson = False) -> int:
         for check in checks:
             say(check.message, check.status)
     return 0 if ok else 1
+
+
+def _gate_checks(project: Project, policy: Json) -> Iterator[Check]:
+    for name, gate in policy["gate"].items():
+        if (standing := Records(project, name).standing(gate, Path(project.top_of(".")))) != PROVEN:
+            yield Check(
+                Status.warning, f"gate {name} is not proven able to fail ({standing}); see `handrail prove {name}`"
+            )
+        if "done" in gate["when"] and policy["false_done"]["mode"] == "off":
+            yield Check(Status.warning, f"false_done is off, so no claim has to pass gate {name}")
 
 
 def _errors_told(project: Project) -> dict[str, float]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from handrail.commands.output import AsJson, print_json, say
+from handrail.commands.output import AsJson, print_json, say, show_ruling
 from handrail.engine import judge
 from handrail.guards import GUARDS, configured
 from handrail.hosts.claude.host import Claude
@@ -80,7 +80,5 @@ def explain(
             say("No file change is visible. What a program does by itself is checked after the call.")
         say()
         for guard in guards:
-            say(guard["name"], guard["verdict"])
-            for line in guard["message"].splitlines()[:-1]:
-                say(line.removeprefix("GUARDRAIL: "), " ")
+            show_ruling(guard["name"], guard["verdict"], guard["message"])
     return int(verdict.action >= Action.ASK)

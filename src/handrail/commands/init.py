@@ -8,15 +8,16 @@ import typer
 
 from handrail.changes import Change
 from handrail.commands.output import Directory, DryRun, carry_out, say
-from handrail.commands.prove import run_proofs
+from handrail.commands.prove import guard_names, run_proofs
 from handrail.files import fingerprint, read_text
 from handrail.guards import BUILT_IN
 from handrail.hosts.claude.install import install
 from handrail.hosts.claude.settings import Scope
+from handrail.hosts.git import install as git
 from handrail.model import UserError
 from handrail.policy import adopt_policy, read_policy
 from handrail.policy.compiler import compile_policy
-from handrail.policy.starter import STARTER, receipt_path, with_only
+from handrail.policy.starter import receipt_path, starter, with_only
 from handrail.project import Project, find_project
 
 
@@ -35,7 +36,7 @@ def init(
     project = find_project(str(directory))
     read_policy(project)
     old = read_text(project.policy_file) if Path(project.policy_file).exists() else None
-    text = STARTER if old is None else old
+    text = starter(Path(project.root)) if old is None else old
     if only is not None:
         text = with_only(text, _guards(only))
     _, policy = compile_policy(text, project.policy_file)
@@ -43,13 +44,17 @@ def init(
         changes = [*install(project, scope, policy, sandboxed=sandbox), *_policy_changes(project, old, text)]
     except UserError as error:
         raise UserError(f"{error} Nothing was changed.") from None
-    if not carry_out(changes, project, dry_run=dry_run):
+    changed = carry_out(changes, project, dry_run=dry_run)
+    # Planned only now, since both hosts edit git's exclude file.
+    changed |= carry_out(git.install(project) if git.is_wanted(policy) else (), project, dry_run=dry_run)
+    if not changed:
         say("The policy and the hooks are in place already.")
     if dry_run:
         return 0
     adopt_policy(project)
     say()
-    return run_proofs(project)
+    notes = ["gates can be slow, so `handrail prove` is left to try them"] * bool(policy["gate"])
+    return run_proofs(project, policy, guard_names(project, policy), {}, notes)
 
 
 def _guards(only: str) -> list[str]:

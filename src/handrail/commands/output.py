@@ -1,7 +1,8 @@
 """Terminal output. Text from users and agents is never read as markup or as an escape sequence."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from handrail.changes import Change
+from handrail.model import UserError
 from handrail.project import Project
 from handrail.wording import printable
 
@@ -23,21 +25,50 @@ console = Console(soft_wrap=True)
 errors = Console(soft_wrap=True, stderr=True)
 
 _COLOURS = {
-    "ok": "green",
-    "proven": "green",
-    "warning": "yellow",
+    **dict.fromkeys(("ok", "proven", "pass"), "green"),
+    **dict.fromkeys(("warning", "warn", "ask", "unproven", "stale"), "yellow"),
+    **dict.fromkeys(("problem", "dead", "block", "red", "broken", "cannot fail"), "red"),
     "off": "dim",
-    "problem": "red",
-    "dead": "red",
-    "pass": "green",
-    "warn": "yellow",
-    "ask": "yellow",
-    "block": "red",
 }
 
 
 def say(text: str = "", label: str = "") -> None:
-    console.print(Text.assemble((f"{label:<9}" if label else "", _COLOURS.get(label, "bold")), printable(text)))
+    console.print(Text.assemble((f"{label:<8} " if label else "", _COLOURS.get(label, "bold")), printable(text)))
+
+
+def show_output(lines: Iterable[str]) -> None:
+    for line in lines:
+        say(f"  | {line}", " ")
+
+
+def show_ruling(guard: str, verdict: str, message: str) -> None:
+    say(guard, verdict)
+    for line in message.splitlines():
+        if not line.endswith(f"[handrail: {guard}]"):
+            say(line.removeprefix("GUARDRAIL: "), " ")
+
+
+@contextmanager
+def working(what: str) -> Iterator[Callable[[str], None]]:
+    """Show that long work goes on, and give a way to name its steps. Without a terminal, each step is a line."""
+    with errors.status(Text(printable(what))) as status:
+
+        def progress(step: str) -> None:
+            text = Text(printable(f"{what}: {step}"))
+            status.update(text) if errors.is_terminal else errors.print(text)
+
+        yield progress
+
+
+def pick(given: Iterable[str], known: list[str], kind: str) -> list[str]:
+    """The names that the user means. `tests` will do for `gate.tests`."""
+    picked = []
+    for name in given:
+        meant = [each for each in known if name in (each, each.partition(".")[2])]
+        if not meant:
+            raise UserError(f"there is no {kind} {name!r}; the choices are {', '.join(known)}.")
+        picked += meant
+    return picked
 
 
 def complain(text: str) -> None:

@@ -23,7 +23,7 @@ def restore(
     """Put back the protected files that an agent changed. What they displace is kept."""
     project = find_project(".")
     wanted = [patterns.resolve_folders(os.path.abspath(path)) for path in paths or ()]
-    top = project.worktree_of(os.path.realpath(".")) or project.root
+    top = project.top_of(".")
     found = False
     if top in watched_worktrees(project.state_dir):
         with closing(Ledger(project.state_dir, top)) as ledger:

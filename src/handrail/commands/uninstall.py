@@ -13,6 +13,7 @@ from handrail.files import fingerprint, read_text
 from handrail.hosts.claude import install
 from handrail.hosts.claude.health import read_wiring
 from handrail.hosts.claude.settings import Scope
+from handrail.hosts.git import install as git
 from handrail.policy.starter import receipt_path
 from handrail.project import Project, find_project
 
@@ -29,7 +30,9 @@ def uninstall(
     remaining = set(read_wiring(project).handlers) - set(scopes)
     if not remaining:
         changes += _untouched_policy(project)
-    if not carry_out(changes, project, dry_run=dry_run):
+    changed = carry_out(changes, project, dry_run=dry_run)
+    changed |= carry_out(() if remaining else git.uninstall(project), project, dry_run=dry_run)
+    if not changed:
         say("There was nothing to remove.")
     for scope in sorted(remaining):
         say(f"Hooks remain in {scope.path(project)}; `handrail uninstall --scope {scope}` removes them.")

@@ -15,6 +15,7 @@ from handrail.model import (
     BackgroundEnd,
     BeforeCall,
     Call,
+    Commit,
     Event,
     FileChange,
     Origin,
@@ -45,17 +46,19 @@ _ON_DISK = (BeforeCall, AfterCall, BackgroundEnd, TurnEnd)
 
 # Each guard with the events that it wants. Those that keep state come last, to hold the store's lock briefly.
 GUARDS: dict[str, tuple[type[Event], ...]] = {
-    "protect": _ON_DISK,
+    "protect": (*_ON_DISK, Commit),
     "tamper": (*_ON_DISK, SessionStart, SettingsChange),
     "destructive": (BeforeCall,),
     "rule": (BeforeCall,),
-    "context_cap": _ON_DISK,
+    "gate": (Commit,),
+    "context_cap": (*_ON_DISK, Commit),
     "approval": (Prompt,),
-    "secrets": (BeforeCall, AfterCall),
+    "secrets": (BeforeCall, AfterCall, Commit),
     "false_done": (AfterCall, Prompt, TurnEnd),
     "retry_loop": (BeforeCall, AfterCall, BackgroundEnd, Prompt),
 }
-BUILT_IN = tuple(name for name in GUARDS if name != "rule")
+_NAMED = ("rule", "gate")
+BUILT_IN = tuple(name for name in GUARDS if name not in _NAMED)
 
 
 class Trial(Record):
@@ -68,12 +71,17 @@ class Trial(Record):
 
 
 def configured(policy: Json) -> Iterator[tuple[str, str, Json]]:
-    """Each guard's name, module and settings. A rule of the user's own is a guard named `rule.NAME`."""
+    """Each guard's name, module and settings. The user's own are named `rule.NAME` and `gate.NAME`."""
     for module in GUARDS:
-        if module == "rule":
-            yield from ((f"rule.{name}", module, settings) for name, settings in policy[module].items())
+        if module in _NAMED:
+            yield from ((f"{module}.{name}", module, settings) for name, settings in policy[module].items())
         else:
             yield module, module, policy[module]
+
+
+def proposed(event: Event) -> tuple[FileChange, ...]:
+    """The changes that can still be refused."""
+    return event.call.changes if isinstance(event, BeforeCall) else event.changes if isinstance(event, Commit) else ()
 
 
 def before_shell(command: str) -> tuple[Event, ...]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from handrail import patterns
-from handrail.guards import Trial, before_change
-from handrail.model import BeforeCall, FileChange, Finding
+from handrail.guards import Trial, before_change, proposed
+from handrail.model import FileChange, Finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,9 +20,9 @@ _ADVICE = "Shorten it or drop what is stale, or move detail to another file and 
 
 
 def check(event: Event, settings: Json, world: World) -> Results:
-    for change in event.call.changes if isinstance(event, BeforeCall) else ():
+    for change in proposed(event):
         if change.adds_text and (limit := _limit(change.path, settings, world)):
-            before = world.read(change.path)
+            before = world.read_before(change)
             change = change.replace(content=world.read(change.source)) if change.source else change
             if (after := _size_after(change, before)) and (
                 excess := _excess(_size(before or ""), after, limit, "now {}, would be {}")

@@ -1,8 +1,8 @@
-"""false_done: "all done" does not end a turn while tasks are open."""
+"""false_done: "all done" does not end a turn while tasks are open or gates are red."""
 
 from __future__ import annotations
 
-from handrail.guards import Trial
+from handrail.guards import Trial, gate
 from handrail.model import AfterCall, Call, Finding, Notice, Origin, Outcome, Prompt, Remember, Task, TurnEnd
 
 TYPE_CHECKING = False
@@ -55,17 +55,23 @@ def _judge(event: TurnEnd, world: World) -> Results:
         unfinished += [
             Task(id, title, "deleted while open") for id, title in owed.items() if _dropped(id, title, tasks)
         ]
-    if not unfinished:
+    red = [result for result in world.gates.values() if result.status != "passed"]
+    if not unfinished and not red:
+        yield from (notice for result in world.gates.values() for notice in gate.caveat(result))
         if blocks != turn.get("blocks", 0):
             yield Remember(_TURN, {"owed": owed})
         return
     listing = [f"[{task.status}] {task.title or f'task {task.id}'}" for task in unfinished[:_LISTED]]
     listing += [f"and {len(unfinished) - _LISTED} more"] * (len(unfinished) > _LISTED)
     if blocks >= MAX_BLOCKS:
-        yield Notice("unverified", f"the agent's claim that the work is complete is unverified: {'; '.join(listing)}")
-    else:
-        yield Remember(_TURN, {"blocks": blocks + 1, "owed": {task.id: task.title for task in unfinished}})
+        reasons = "; ".join((*listing, *(f"gate {result.summary}" for result in red)))
+        yield Notice("unverified", f"the agent's claim that the work is complete is unverified: {reasons}")
+        return
+    yield Remember(_TURN, {"blocks": blocks + 1, "owed": {task.id: task.title for task in unfinished}})
+    if unfinished:
         yield Finding("you say that the work is complete, but these tasks are not", tuple(listing), _ADVICE)
+    for result in red:
+        yield gate.objection(result, "you say that the work is complete", "Or say plainly what is not done.")
 
 
 def _tasks(origin: Origin, world: World) -> dict[str, Task]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from handrail import patterns
-from handrail.guards import Trial, around_script, before_change, before_shell
-from handrail.model import BeforeCall, Edit, FileChange, Finding
+from handrail.guards import Trial, around_script, before_change, before_shell, proposed
+from handrail.model import Commit, Edit, FileChange, Finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,15 +21,18 @@ _ADVICE = (
     "Reading it is fine. Do not try another tool: leave it as it is, carry on with the rest, "
     "and tell the user what change it needs."
 )
+_UNSTAGE = "Leave it out (`git restore --staged PATH`), and tell the user what change it needs."
 
 
 def check(event: Event, settings: Json, world: World) -> Results:
-    for change in event.call.changes if isinstance(event, BeforeCall) else ():
+    for change in proposed(event):
         for path, pattern in reached(change, settings["paths"], world):
-            evidence = (
-                f"{world.project.display(path)} would be {_VERBS.get(change.kind, 'written')} (pattern {pattern})"
-            )
-            yield Finding("this would change a protected file", (evidence,), _ADVICE, path)
+            name = world.project.display(path)
+            if isinstance(event, Commit):
+                yield Finding("this commit changes a protected file", (f"{name} (pattern {pattern})",), _UNSTAGE, path)
+            else:
+                evidence = f"{name} would be {_VERBS.get(change.kind, 'written')} (pattern {pattern})"
+                yield Finding("this would change a protected file", (evidence,), _ADVICE, path)
     for observed in world.observed:
         if patterns.match(settings["paths"], observed.path, world.project):
             restore = settings["on_change"] == "restore" and settings["mode"] != "warn"

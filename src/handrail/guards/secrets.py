@@ -7,7 +7,7 @@ import os
 from handrail import patterns
 from handrail.files import fingerprint
 from handrail.guards import Trial, before_change, before_shell
-from handrail.model import AfterCall, BeforeCall, Edit, FileChange, Finding, Remember
+from handrail.model import AfterCall, BeforeCall, Commit, Edit, FileChange, Finding, Remember
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,21 +22,31 @@ _LISTED = 10
 _KEY = "secrets"
 _MAX_FILES, _MAX_BYTES = 100, 10_000_000  # searched around one call
 _ADVICE = "Read it from the environment instead. Where an example is wanted, write an obvious placeholder."
+_REWRITE = "An earlier one of these commits holds it, so undo that too (`git reset --soft`) and commit afresh."
 
 
 def check(event: Event, settings: Json, world: World) -> Results:
-    if isinstance(event, BeforeCall):
+    if isinstance(event, Commit):
+        final = {change.path: change.content for change in event.changes}
+        for step in event.steps:
+            buried = final.get(step.path) != step.content
+            yield from _judge(step, settings, world, f"{_ADVICE} {_REWRITE}" if buried else _ADVICE)
+    elif isinstance(event, BeforeCall):
         changes = [change for change in event.call.changes if change.adds_text and not change.tree]
         for change in changes:
-            if change.content or change.fragment or change.edits:
-                text, secrets, whole_file = _new_secrets(change, world)
-                if secrets and not _is_allowed(change.path, settings, world):
-                    evidence = _evidence(text, secrets, world.project.display(change.path), whole_file)
-                    yield Finding("content looks like it contains a secret", evidence, _ADVICE, change.path)
+            yield from _judge(change, settings, world, _ADVICE)
         if changes and event.call.command is not None:
             yield from _note_targets(event, changes, world)
     elif isinstance(event, AfterCall) and event.call.command is not None:
         yield from _search_targets(event, settings, world)
+
+
+def _judge(change: FileChange, settings: Json, world: World, advice: str) -> Results:
+    if change.content or change.fragment or change.edits:
+        text, secrets, whole_file = _new_secrets(change, world)
+        if secrets and not _is_allowed(change.path, settings, world):
+            evidence = _evidence(text, secrets, world.project.display(change.path), whole_file)
+            yield Finding("content looks like it contains a secret", evidence, advice, change.path)
 
 
 def _is_allowed(path: str, settings: Json, world: World) -> bool:
@@ -98,7 +108,7 @@ def _new_secrets(change: FileChange, world: World) -> tuple[str, list[Secret], b
     """The text that was searched, the secrets that the change adds to it, and whether it is the whole file."""
     if not change.edits and not _secrets_in(change.content or change.fragment or ""):
         return "", [], True  # no need to read the file
-    before = world.read(change.path)
+    before = world.read_before(change)
     result = change.result(before)
     text = result if result is not None else change.new_text
     found = _secrets_in(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Event, Finding, Json, Observed, Origin, Remember, Task
+    from handrail.model import Event, FileChange, Finding, GateResult, Json, Observed, Origin, Remember, Task
     from handrail.project import Project
 
 
@@ -14,12 +14,16 @@ class World:
     def __init__(self, project: Project, now: float) -> None:
         self.project, self.now = project, now
         self.observed: list[Observed] = []  # what `observe` found for the event at hand
+        self.gates: dict[str, GateResult] = {}
         self.host_settings: list[str] = []  # the files that hold the host's hooks
         self._state: dict[tuple[str, str, str], Json] = {}
 
     def read(self, path: str) -> str | None:
         """A file's text: empty if it does not exist, None if that is unknown."""
         return None
+
+    def read_before(self, change: FileChange) -> str | None:
+        return self.read(change.path) if change.before is None else change.before
 
     def protected_below(self, folder: str) -> list[str]:
         """The protected files in a folder, leaving out those in ignored directories."""
@@ -35,6 +39,9 @@ class World:
 
     def waived(self, guard: str, path: str | None) -> bool:
         return False
+
+    def run_gates(self, event: Event) -> None:
+        """Leave in `gates` the results of those that the event must pass."""
 
     def observe(self, event: Event) -> None:
         """Look at the disk, and leave what has changed in `observed`."""

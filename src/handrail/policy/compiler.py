@@ -9,10 +9,9 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from handrail.model import Json
 from handrail.policy import PolicyError
 from handrail.policy.schema import Policy
-
-Json = dict[str, Any]
 
 _EXPECTED = {"model_type": "a table", "dict_type": "a table", "list_type": "a list", "int_type": "a whole number"}
 
@@ -68,7 +67,9 @@ def _suggestion(keys: list[str]) -> str:
     for parent in parents:
         is_model = isinstance(table, type) and issubclass(table, BaseModel)
         table = table.model_fields[parent].annotation if is_model else get_args(table)[-1]
-    return f"The nearest valid key is `{difflib.get_close_matches(key.lower(), table.model_fields, 1, 0)[0]}`."
+    table = get_args(table)[-1] if get_args(table) else table  # an array of tables
+    valid = [field.alias or name for name, field in table.model_fields.items()]
+    return f"The nearest valid key is `{difflib.get_close_matches(key.lower(), valid, 1, 0)[0]}`."
 
 
 def _line_of(location: Sequence[str | int], text: str) -> int:

@@ -1,5 +1,6 @@
 """Every key of `handrail.toml`, with its default."""
 
+import os
 import re
 import tomllib
 from importlib.resources import files
@@ -69,11 +70,32 @@ def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _within_project(patterns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if outside := [each["text"] for each in patterns if each["home"] or each["glob"].startswith("../")]:
+        raise ValueError(f"{outside[0]!r} is outside the project")
+    return patterns
+
+
+def _not_blank(value: str) -> str:
+    if not value.strip() or "\0" in value:
+        raise ValueError("must not be empty" if "\0" not in value else "must not hold a NUL character")
+    return value
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"\w[\w.:-]{0,79}", value):
+        raise ValueError("a name takes letters, digits and `_ - . :`")
+    return value
+
+
 def _checked_pattern(value: object) -> object:
     return _pattern(value)["text"]
 
 
 Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], BeforeValidator(_listed)]
+ProjectPatterns = Annotated[Patterns, AfterValidator(_within_project)]
+Text = Annotated[str, AfterValidator(_not_blank)]
+Name = Annotated[str, AfterValidator(_name)]
 Commands = Annotated[list[Annotated[Any, PlainValidator(_command)]], BeforeValidator(_listed)]
 Regexes = Annotated[list[Annotated[str, AfterValidator(_regex)]], BeforeValidator(_listed)]
 Examples = Annotated[list["Example"], Field(min_length=1)]
@@ -178,6 +200,64 @@ class Destructive(Table):
     mode: Mode = "ask"
 
 
+class Defect(Table):
+    name: Text
+    expect: Text | None = None
+    file: Text | None = None
+    replace: Text | None = None
+    with_: str | None = Field(default=None, alias="with")
+    create: Text | None = None
+    content: str | None = None
+    delete: Text | None = None
+    patch: Text | None = None
+    run: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        given = {key for key, value in self.model_dump(by_alias=True).items() if value is not None} - {"name", "expect"}
+        if given not in (
+            {"file", "replace", "with"},
+            {"create"},
+            {"create", "content"},
+            {"delete"},
+            {"patch"},
+            {"run"},
+        ):
+            raise ValueError(
+                "a defect takes `file`, `replace` and `with`; `create` and `content`; `delete`; `patch`; or `run`"
+            )
+        if self.replace and self.replace == self.with_:
+            raise ValueError("`replace` and `with` are the same")
+        for path in filter(None, (self.file, self.create, self.delete)):
+            if os.path.normpath(path).partition("/")[0] in ("", "..", ".", "~", ".git"):
+                raise ValueError(f"{path!r} must be a path within the project, relative to its root")
+        return self
+
+
+class Gate(Table):
+    run: Text
+    inputs: ProjectPatterns = Field(default=[])
+    when: Annotated[list[Annotated[Literal["commit", "done"], BeforeValidator(_lowered)]], BeforeValidator(_listed)] = (
+        Field(default=[])
+    )
+    branches: Annotated[list[Text], BeforeValidator(_listed), Field(min_length=1)] = Field(default=["*"])
+    timeout: Duration = "10m"
+    cache: bool = True
+    lock: Text | None = None
+    defect: list[Defect] = Field(default=[])
+
+
+class Workspace(Table):
+    setup: Text | None = None
+    copy_: ProjectPatterns = Field(default=[], alias="copy")
+    timeout: Duration = "10m"
+
+
+class Audit(Table):
+    docs: ProjectPatterns = Field(default=[])
+    timeout: Duration = "2m"
+
+
 class Approval(Table):
     mode: Switch = "on"
 
@@ -193,10 +273,14 @@ class Policy(Table):
     tamper: Tamper = Tamper()
     destructive: Destructive = Destructive()
     rule: dict[str, Rule] = Field(default={})
+    gate: dict[Name, Gate] = Field(default={})
+    workspace: Workspace = Workspace()
+    audit: Audit = Audit()
 
     def settings(self) -> dict[str, Any]:
         """The plain data that the guards take."""
-        plain = self.model_dump()
+        plain = self.model_dump(by_alias=True)
+        plain["gate"] = {name: gate | {"name": name, "mode": "block"} for name, gate in plain["gate"].items()}
         plain["rule"] = {
             name: rule.settings(f"this breaks the project's rule {name}") for name, rule in self.rule.items()
         }

@@ -1,10 +1,12 @@
 """The policy that `init` writes."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 import tomlkit
 
+from handrail.files import read_text
 from handrail.guards import BUILT_IN
 from handrail.policy.schema import Policy
 from handrail.project import Project
@@ -44,6 +46,52 @@ mode = "block"
 [approval]  # state the stakes before asking for a go-ahead ("on" or "off")
 mode = "on"
 """
+
+
+_GATE = """
+# A gate is a command that must pass before a commit or a claim of "done". To use this one, uncomment it, name a
+# defect that it must catch, and run `handrail prove`.
+# [gate.tests]
+# run = "{run}"
+# when = ["commit", "done"]
+#
+# [[gate.tests.defect]]
+# name = "what is wrong"
+# file = "a source file"
+# replace = "correct code"
+# with = "faulty code"
+# expect = "text in the failing output"
+"""
+
+# The first file that is there and holds the text decides.
+_TEST_COMMANDS = (
+    ("Makefile", r"(?m)^test *:", "make test"),
+    ("justfile", r"(?m)^test\b.*:", "just test"),
+    ("package.json", r'"test"\s*:\s*"(?!echo .{0,20}no test)', "npm test"),
+    *((name, "", "pytest -q") for name in ("pytest.ini", "conftest.py", "tests/conftest.py")),
+    *((name, "pytest", "pytest -q") for name in ("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")),
+    *((name, "", "pytest -q") for name in ("tests/**/test_*.py", "test_*.py")),
+    ("Cargo.toml", "", "cargo test"),
+    ("go.mod", "", "go test ./..."),
+    ("mix.exs", "", "mix test"),
+    ("Gemfile", "rspec", "bundle exec rspec"),
+    ("gradlew", "", "./gradlew test"),
+    ("pom.xml", "", "mvn -q test"),
+    ("*.sln", "", "dotnet test"),
+)
+_BY_LOCK_FILE = {
+    "pytest -q": {"uv.lock": "uv run pytest -q", "poetry.lock": "poetry run pytest -q"},
+    "npm test": {"pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test", "bun.lock": "bun run test"},
+}
+
+
+def starter(root: Path) -> str:
+    """With a gate in a comment, if the project has one of the usual test commands."""
+    for glob, mark, run in _TEST_COMMANDS:
+        if any(re.search(mark, read_text(str(path)) or "") for path in root.glob(glob)):
+            run = next((other for lock, other in _BY_LOCK_FILE.get(run, {}).items() if (root / lock).exists()), run)
+            return STARTER + _GATE.format(run=run)
+    return STARTER
 
 
 def receipt_path(project: Project) -> Path:

@@ -9,9 +9,8 @@ from handrail.guards import Trial, configured, load_guard
 from handrail.hosts.claude.health import Wiring
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.rehearsal import Undelivered
-from handrail.hosts.claude.settings import Json
 from handrail.live import DiskWorld
-from handrail.model import Verdict
+from handrail.model import Json, Verdict
 from handrail.project import Project
 from handrail.prove.stage import Stage
 from handrail.wording import printable
@@ -32,10 +31,10 @@ class Proof:
     trials: list[TrialResult]
 
 
-def prove_guards(project: Project, policy: Json, wiring: Wiring) -> Iterator[Proof]:
+def prove_guards(project: Project, policy: Json, wiring: Wiring, names: list[str]) -> Iterator[Proof]:
     world = DiskWorld(project, policy, Claude(), project.root)
     with Stage(project, wiring) as stage, ThreadPoolExecutor(4) as pool:
-        for name, module, settings in configured(policy):
+        for name, module, settings in (guard for guard in configured(policy) if guard[0] in names):
             mode = settings["mode"]
             if mode == "off":
                 yield Proof(name, mode, "off", [])

@@ -83,7 +83,7 @@ def _holds(word: str, place: str, cwd: str, project: Project) -> bool:
     path = locate(word, cwd)
     if not path or (os.path.islink(path) and not word.endswith(("/", "/."))):
         return False
-    roots = {project.root, project.worktree_of(os.path.realpath(cwd)) or project.root}
+    roots = {project.root, project.top_of(cwd)}
     bases = roots if place.startswith("{root}") else {os.path.expanduser("~")}
     targets = (os.path.realpath(base + place[len("{root}") :]) for base in bases)
     return any(f"{target}/".startswith(os.path.join(os.path.realpath(path), "")) for target in targets)

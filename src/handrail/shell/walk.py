@@ -225,9 +225,12 @@ class _Walker:
             return result
         if name == "eval" and not "".join(args).startswith(UNKNOWN):
             return self.run_text(" ".join(args), scope, setting)
+        wrappers, first = (*prefix, *whole[: len(whole) - len(argv)]), len(self.commands)
         if name in SHELLS and (nested := self._nested_shell(args, scope, setting)):
+            if wrappers:
+                inner = self.commands[first:]
+                self.commands[first:] = [each.replace(wrappers=(*wrappers, *each.wrappers)[:100]) for each in inner]
             return nested
-        wrappers = (*prefix, *whole[: len(whole) - len(argv)])
         facts = {**vars(setting), "stdin": setting.stdin and setting.stdin.literal}
         facts.pop("checked", None)
         self.commands.append(Command(name, tuple(argv), scope.cwd, wrappers, tuple(patterns), **facts))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # the `sqlite3` package adds only date adapters, and 0.2 of the floor to import them
 import json
 import os
+import time
 
 from handrail.record import Record
 
@@ -71,6 +72,11 @@ class Store:
             "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?)", now, origin.session, origin.agent, kind, guard, message
         )
 
+    def log_now(self, origin: Origin, kind: str, guard: str, message: str) -> None:
+        """One entry, in a transaction of its own."""
+        self.log(time.time(), origin, kind, guard, message)
+        self.commit()
+
     def entries(self, kind: str, since: float) -> list[Entry]:
         columns = "time, session, agent, kind, guard, message"
         rows = self._run(f"SELECT {columns} FROM log WHERE kind = ? AND time >= ? ORDER BY id", kind, since)
@@ -91,7 +97,8 @@ class Store:
         self._run("REPLACE INTO meta VALUES ('last_event', ?)", now)
 
     def commit(self) -> None:
-        self._run("COMMIT")
+        if self._connection or self._failure:
+            self._run("COMMIT")
         self.close()
 
     def close(self) -> None:

@@ -16,13 +16,12 @@ from handrail.hosts.claude.settings import (
     TASK_TOOLS,
     TOOL_GATES,
     Handler,
-    Json,
     Scope,
     fatal_flaws,
     our_handlers,
     read_settings,
 )
-from handrail.model import UserError
+from handrail.model import Json, UserError
 from handrail.project import Project
 
 MANAGED = (
@@ -39,6 +38,7 @@ class Wiring:
     handlers: dict[Scope, list[Handler]] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
+    is_bare: bool = False  # no settings mention handrail, and none are broken
 
     @property
     def all_handlers(self) -> list[Handler]:
@@ -81,6 +81,7 @@ def read_wiring(project: Project) -> Wiring:
         wiring.handlers.clear()
         wiring.fail(f"{switch} switches the hooks off")
     elif not wiring.handlers and not wiring.checks:
+        wiring.is_bare = True
         wiring.fail("no hooks are installed; run `handrail init`")
     return wiring
 

@@ -11,11 +11,12 @@ from handrail.changes import Change
 from handrail.files import read_json, read_text
 from handrail.git import ask_git
 from handrail.hosts.claude import config_dir, sandbox
-from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, Json, Scope, groups, is_ours, read_settings
-from handrail.model import UserError
+from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, Scope, groups, is_ours, read_settings
+from handrail.model import Json, UserError
 from handrail.project import Project
 
 TIMEOUT_SECONDS = 30
+STOP_TIMEOUT_SECONDS = 120  # gates run then
 _LOCAL_SETTINGS = "/.claude/settings.local.json"
 
 
@@ -53,17 +54,11 @@ def install(project: Project, scope: Scope, policy: Json, *, sandboxed: bool = F
         hidden += [line for line in sandbox.placeholders(project, policy) if project.root + line != str(path)]
 
     if project.git_dir:
-        exclude, lines = _exclude_file(project.git_dir)
+        exclude, lines = project.excludes()
         if added := [line for line in hidden if line not in lines]:
             receipt["excluded"] += added
-            yield Change(
-                exclude,
-                "\n".join((*lines, *added, "")),
-                (
-                    f"git ignores {added[0]}"
-                    + f" and {len(added) - 1} more, for the sandbox's placeholders" * (len(added) > 1),
-                ),
-            )
+            more = f" and {len(added) - 1} more, for the sandbox's placeholders" * (len(added) > 1)
+            yield Change(Path(exclude), "\n".join((*lines, *added, "")), (f"git ignores {added[0]}{more}",))
     yield Change(_receipt_path(project, scope), json.dumps(receipt), private=True)
     if settings != before:
         yield Change(path, _dump(settings, path), tuple(notes))
@@ -99,8 +94,8 @@ def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
     # Settings that someone has added to since should not start showing up in git.
     ours = [line for line in receipt.get("excluded", ()) if line != _LOCAL_SETTINGS or remove or receipt["existed"]]
     if ours and project.git_dir:
-        exclude, lines = _exclude_file(project.git_dir)
-        yield Change(exclude, "".join(f"{line}\n" for line in lines if line not in ours))
+        exclude, lines = project.excludes()
+        yield Change(Path(exclude), "".join(f"{line}\n" for line in lines if line not in ours))
     if receipt:
         yield Change(_receipt_path(project, scope), None, private=True)
 
@@ -108,7 +103,8 @@ def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
 def _add_hooks(settings: Json, scope: Scope, policy: Json) -> None:
     hooks = settings.setdefault("hooks", {})
     for event in EVENTS:
-        handler: Json = {"type": "command", "command": hook_command(scope), "timeout": TIMEOUT_SECONDS}
+        timeout = STOP_TIMEOUT_SECONDS if event == "Stop" else TIMEOUT_SECONDS
+        handler: Json = {"type": "command", "command": hook_command(scope), "timeout": timeout}
         if policy["on_error"] == "block" and event in TOOL_GATES:
             handler["onFailure"] = "block"
         listed = hooks.setdefault(event, [])
@@ -144,11 +140,6 @@ def _table(settings: Json, name: str) -> Json:
 def _receipt_path(project: Project, scope: Scope) -> Path:
     folder = Path(config_dir(), "handrail") if scope is Scope.user else Path(project.state_dir)
     return folder / f"installed-claude-{scope}.json"
-
-
-def _exclude_file(git_dir: str) -> tuple[Path, list[str]]:
-    path = Path(git_dir, "info", "exclude")
-    return path, (read_text(str(path)) or "").splitlines()
 
 
 def _require_mergeable(settings: Json, path: Path) -> None:

@@ -6,13 +6,14 @@ import subprocess
 import uuid
 
 from handrail.hosts.claude.health import Wiring
-from handrail.hosts.claude.settings import Handler, Json
+from handrail.hosts.claude.settings import Handler
 from handrail.model import (
     Action,
     AfterCall,
     BeforeCall,
     Call,
     Event,
+    Json,
     Prompt,
     SessionStart,
     SettingsChange,

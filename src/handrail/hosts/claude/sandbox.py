@@ -8,7 +8,8 @@ import os
 import re
 
 from handrail import patterns
-from handrail.hosts.claude.settings import Json, Scope
+from handrail.hosts.claude.settings import Scope
+from handrail.model import Json
 from handrail.project import Project
 from handrail.watch.survey import Survey
 

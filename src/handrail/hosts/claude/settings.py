@@ -6,13 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 from handrail.hosts.claude import config_dir
-from handrail.model import UserError
+from handrail.model import Json, UserError
 from handrail.project import Project
-
-Json = dict[str, Any]
 
 EVENTS = (
     "SessionStart",

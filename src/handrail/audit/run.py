@@ -1,0 +1,77 @@
+"""The whole audit of one worktree."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from handrail.audit import Flaw, console, workflows
+from handrail.audit.catalogue import Catalogue
+from handrail.audit.references import missing_names
+from handrail.audit.sources import Snippet, read_document, read_workflow
+from handrail.files import read_text
+from handrail.gates.tree import Tree
+from handrail.gates.workspace import SetupFailed, workspace
+from handrail.model import Json
+from handrail.patterns import compile_pattern
+from handrail.project import POLICY_FILE
+
+_FOR_AGENTS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "**/.claude/skills/**/*.md", "/.claude/commands/**/*.md")
+_UNLESS_LISTED = ("/README.md", "/CONTRIBUTING.md", "/docs/**/*.md")
+_WORKFLOWS = ("/.github/workflows/*.yml", "/.github/workflows/*.yaml", "/.github/actions/**/action.y*ml")
+
+
+@dataclass
+class Report:
+    flaws: list[Flaw] = field(default_factory=list)
+    examined: Counter[str] = field(default_factory=lambda: Counter(commands=0, names=0, steps=0, gates=0))
+    notes: list[str] = field(default_factory=list)
+
+
+def audit_tree(tree: Tree, policy: Json, progress: Callable[[str], None]) -> Report:
+    report, catalogue = Report(), Catalogue(tree)
+    listed, empty = tree.select(policy["audit"]["docs"])
+    report.flaws += [Flaw("empty", POLICY_FILE, 1, f"no file matches {text} of [audit] docs") for text in empty]
+    others = _files(tree, (*_FOR_AGENTS, *(_UNLESS_LISTED[:1] if listed else _UNLESS_LISTED)))
+    documents = {name: read_document(tree.top, name) for name in dict.fromkeys((*listed, *others))}
+    flows = {name: read_workflow(tree.top, name) for name in _files(tree, _WORKFLOWS)}
+    for name, snippets in (documents | flows).items():
+        flaws, examined = missing_names(snippets, catalogue, is_document=name in documents)
+        report.flaws += flaws
+        report.examined["names"] += examined
+    _audit_workflows([step for steps in flows.values() for step in steps], tree, policy, catalogue, report)
+
+    for name in listed:
+        if commands := [snippet for snippet in documents[name] if snippet.shown is not None]:
+            progress(name)
+            try:
+                with workspace(tree, policy) as place:
+                    report.flaws += console.run_session(commands, place, policy["audit"]["timeout"])
+                report.examined["commands"] += len(commands)
+            except SetupFailed as error:
+                report.flaws.append(Flaw("output", name, 1, f"it could not be run: {error}", error.run.excerpt))
+    if not report.examined["commands"]:
+        report.notes.append("no console block was run" + "; list documents in [audit] docs" * (not listed))
+    if not report.examined.total():
+        report.flaws.append(Flaw("empty", POLICY_FILE, 1, "there was nothing to examine"))
+    report.flaws = list(dict.fromkeys(report.flaws))
+    return report
+
+
+def _audit_workflows(steps: list[Snippet], tree: Tree, policy: Json, catalogue: Catalogue, report: Report) -> None:
+    gates, text = list(policy["gate"].values()), read_text(tree.project.policy_file) or ""
+    own = [workflows.as_snippet(gate, POLICY_FILE, text) for gate in gates]
+    report.flaws += [*workflows.toothless(workflows.Reach([*steps, *own], catalogue), gates)]
+    report.flaws += missing_names(own, catalogue, is_document=False)[0]
+    report.examined.update(steps=len(steps), gates=len(gates))
+    if not steps:
+        report.notes += ["there is no GitHub workflow, so it is unknown whether CI runs the gates"] * bool(gates)
+        return
+    reach = workflows.Reach(steps, catalogue)
+    for gate, snippet in zip(gates, own, strict=True):
+        if not workflows.is_run(gate, reach, catalogue):
+            message = f"no workflow runs gate {gate['name']}; add a step `handrail gate {gate['name']}`"
+            report.flaws.append(Flaw("unrun gate", POLICY_FILE, snippet.line, message))
+
+
+def _files(tree: Tree, patterns: tuple[str, ...]) -> list[str]:
+    return [name for name in tree.select(list(map(compile_pattern, patterns)))[0] if (tree.top / name).is_file()]

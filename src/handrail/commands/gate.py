@@ -1,0 +1,52 @@
+"""`handrail gate`"""
+
+from typing import Annotated
+
+import typer
+
+from handrail.commands.output import AsJson, pick, print_json, say, show_output, working
+from handrail.gates.runner import Runner
+from handrail.gates.tree import Tree
+from handrail.git import resolve_commit
+from handrail.model import GateResult, Json, Origin, UserError
+from handrail.policy import read_policy
+from handrail.project import find_project
+
+
+def gate(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Only these gates.")] = None,
+    commit: Annotated[
+        str | None, typer.Option(metavar="REV", help="Check this commit's tree instead of the working tree.")
+    ] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Run even what has passed on this content.")] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Run the gates. A pass is remembered for as long as its inputs stay the same."""
+    project = find_project(".")
+    policy, top = read_policy(project), project.top_of(".")
+    if not policy["gate"]:
+        raise UserError(f"there are no gates; add a [gate.NAME] with a `run` command to {project.policy_file}.")
+    chosen = pick(names, [f"gate.{name}" for name in policy["gate"]], "gate") if names else None
+    wanted = [name for name in policy["gate"] if chosen is None or f"gate.{name}" in chosen]
+    tree = Tree(project, top, None if commit is None else resolve_commit(top, commit))
+    results = run_gates(wanted, tree, policy, use_cache=not no_cache, quietly=as_json)
+    ok = all(result.status == "passed" for result in results)
+    if as_json:
+        print_json({"ok": ok, "gates": list(map(as_object, results))})
+    return 0 if ok else 1
+
+
+def run_gates(names: list[str], tree: Tree, policy: Json, *, use_cache: bool = True, quietly: bool) -> list[GateResult]:
+    results = []
+    with Runner(tree, policy, Origin()) as runner:
+        for name in names:
+            with working(f"Running {name}"):
+                results.append(result := runner.run(name, use_cache=use_cache))
+            if not quietly:
+                say(result.summary, "ok" if result.status == "passed" else "red")
+                show_output(result.output)
+    return results
+
+
+def as_object(result: GateResult) -> Json:
+    return {key: getattr(result, key) for key in ("name", "status", "proof", "cached", "seconds", "reason", "output")}

@@ -1,0 +1,94 @@
+"""Carry installed dependencies into another checkout, so that they refer to it and not to the original."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from handrail.gates.tree import Tree
+
+_LINKED_ABOVE = 1_000_000  # bytes. Package managers replace such files and never edit them, so a hard link is safe.
+_CACHES = (".cache", ".vite", ".vite-temp")
+# The files in which a virtual environment spells out where it and its editable installs lie.
+_WITH_PATHS = (
+    "bin/*",
+    "lib/*/site-packages/*.pth",
+    "lib/*/site-packages/*.egg-link",
+    "lib/*/site-packages/_*editable*.py",
+    "lib/*/site-packages/*.dist-info/direct_url.json",
+)
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Move:
+    """From one checkout to another."""
+
+    def __init__(self, source: Path, target: Path, deadline: float = float("inf")) -> None:
+        self.source, self.target, self._deadline = source, target, deadline
+        self._mention = re.compile(re.escape(str(source)) + r"(?![^/\s'\":;])")
+
+    def relocate(self, text: str) -> str:
+        return self._mention.sub(lambda _: str(self.target), text)
+
+    def copy(self, name: str, *, installed: bool = False) -> None:
+        """A file, link or folder. What is in the target already stays."""
+        (self.target / name).parent.mkdir(parents=True, exist_ok=True)
+        self._copy(str(self.source / name), str(self.target / name), installed)
+
+    def carry_dependencies(self, tree: Tree) -> None:
+        for name in installed_folders(tree):
+            if not os.path.lexists(self.target / name) and (self.target / name).parent.is_dir():
+                self.copy(name, installed=True)
+                for path in self._files_with_paths(self.target / name):
+                    text = path.read_text(encoding="utf-8", errors="surrogateescape")
+                    if "\0" not in text and (moved := self.relocate(text)) != text:
+                        path.write_text(moved, encoding="utf-8", errors="surrogateescape")
+
+    def _files_with_paths(self, folder: Path) -> Iterator[Path]:
+        globs = _WITH_PATHS if (folder / "pyvenv.cfg").exists() else (".bin/*",)
+        for path in (path for glob in globs for path in folder.glob(glob)):
+            # Through a link, this would edit somebody else's file.
+            if path.resolve() == path and path.is_file() and path.stat().st_size <= _LINKED_ABOVE:
+                yield path
+
+    def _copy(self, source: str, target: str, installed: bool) -> None:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
+        if os.path.islink(source):
+            if not os.path.lexists(target):
+                os.symlink(self._link_target(source), target)
+        elif os.path.isdir(source):
+            os.makedirs(target, exist_ok=True)
+            skipped = (
+                _CACHES if source.endswith("/node_modules") else (".git",) if installed else (".git", "__pycache__")
+            )
+            for name in os.listdir(source):
+                if name not in skipped:
+                    self._copy(f"{source}/{name}", f"{target}/{name}", installed)
+        elif os.path.isfile(source) and not os.path.lexists(target):
+            if installed and os.path.getsize(source) > _LINKED_ABOVE:
+                with suppress(OSError):  # another file system
+                    return os.link(source, target)
+            shutil.copy2(source, target)
+        return None
+
+    def _link_target(self, link: str) -> str:
+        written = os.readlink(link)
+        meant = os.path.normpath(os.path.join(os.path.dirname(link), written))
+        stays_inside = not os.path.isabs(written) and Path(meant).is_relative_to(self.source)
+        return written if stays_inside else self.relocate(meant)
+
+
+def installed_folders(tree: Tree) -> list[str]:
+    names = (name.rstrip("/") for name in tree.ignored)
+    return [
+        name
+        for name in names
+        if name.endswith(("node_modules", ".egg-info")) or os.path.exists(tree.top / name / "pyvenv.cfg")
+    ]

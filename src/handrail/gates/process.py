@@ -1,0 +1,119 @@
+"""Run a user's command so that nothing it starts outlives it."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from handrail.credentials import mask
+from handrail.git import ask_git
+from handrail.project import AGENT_MARKERS, SCRATCH_VARIABLE, STATE_DIR_VARIABLE
+from handrail.units import duration
+from handrail.wording import printable
+
+# It leads the process group, and ends it when its input closes: when we are done, or have been killed.
+_GUARDIAN = "trap '' TERM; read _; kill -9 0"
+_GRACE_SECONDS = 0.5
+_KEPT_BYTES = 4_000_000  # of each end of the output
+_TAIL_LINES, _FAILURE_LINES, _LINE_LENGTH = 25, 6, 240
+_ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-Z])"
+_FAILURE = re.compile(r"^\W*(?:FAIL|ERROR|not ok|[✖✕●]|\w*Error\b)|: error\b")
+_SESSION_VARIABLES = ("CLAUDE_PROJECT_DIR", "GIT_AUTHOR_DATE", "GIT_REFLOG_ACTION", "GIT_QUARANTINE_PATH")
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int | None  # None if it timed out
+    output: str  # not masked: show or store only the excerpt
+    seconds: float
+
+    @property
+    def could_not_start(self) -> bool:
+        return self.status in (126, 127)
+
+    @property
+    def outcome(self) -> str:
+        if self.status is None:
+            return f"timed out after {duration(self.seconds)}"
+        return f"exit {self.status}" + " (a program is missing or cannot be run)" * self.could_not_start
+
+    @property
+    def excerpt(self) -> tuple[str, ...]:
+        """The end of the output, led by the first failures if a long summary has pushed them out."""
+        lines = [line.rstrip() for line in mask(self.output).split("\n") if line.strip()]
+        earlier, tail = lines[:-_TAIL_LINES], lines[-_TAIL_LINES:]
+        failures = [line for line in earlier if _FAILURE.search(line[:_LINE_LENGTH])][:_FAILURE_LINES]
+        shown = (*failures, *["..."] * bool(earlier), *tail)
+        return tuple(printable(line.expandtabs(4)[:_LINE_LENGTH]) for line in shown)
+
+
+def clean_environment() -> dict[str, str]:
+    """Without the marks of an agent's shell or a git hook: with GIT_DIR, a test's `git init` hits the real one."""
+    dropped = {*AGENT_MARKERS, *_SESSION_VARIABLES, *_repository_variables(), STATE_DIR_VARIABLE, SCRATCH_VARIABLE}
+    return {name: value for name, value in os.environ.items() if name not in dropped}
+
+
+def environment_in(folder: Path) -> dict[str, str]:
+    """The project's own tools are found even if nobody activated them, as in a hook."""
+    env = clean_environment()
+    tools = [str(path) for path in (folder / ".venv/bin", folder / "node_modules/.bin") if path.is_dir()]
+    return env | {"PATH": os.pathsep.join((env.get("PATH", os.defpath), *tools)), "PWD": str(folder)}
+
+
+def run_command(command: str, folder: Path, env: Mapping[str, str], timeout: float) -> Run:
+    return run_program(["/bin/sh", "-c", command], folder, env, timeout)
+
+
+def run_program(argv: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float) -> Run:
+    started = time.monotonic()
+    # A file, since a pipe stays open for as long as any process that was left behind holds it.
+    with tempfile.TemporaryFile() as output:
+        with supervised(argv, folder, env, output) as process, suppress(subprocess.TimeoutExpired):
+            process.wait(max(timeout, 0))
+            return Run(process.returncode, read_output(output), time.monotonic() - started)
+        return Run(None, read_output(output), max(timeout, 0))
+
+
+@contextmanager
+def supervised(
+    argv: Sequence[str], folder: Path, env: Mapping[str, str], output: IO[bytes], stdin: IO[bytes] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A process whose whole group ends with the block."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _GUARDIAN], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
+    ) as guardian:
+        process = subprocess.Popen(
+            argv, cwd=folder, env=env, stdin=stdin or quiet, stdout=output, stderr=output, process_group=guardian.pid
+        )
+        try:
+            yield process
+        finally:
+            for how in (signal.SIGTERM, signal.SIGKILL):
+                with suppress(OSError, subprocess.TimeoutExpired):
+                    os.killpg(guardian.pid, how)
+                    process.wait(_GRACE_SECONDS)
+            process.kill()  # in case it has left the group
+            process.wait()
+
+
+def read_output(file: IO[bytes]) -> str:
+    """As a terminal would leave it: without colours, and with only the last state of a progress line."""
+    size = os.fstat(file.fileno()).st_size
+    data = os.pread(file.fileno(), _KEPT_BYTES, 0)
+    data += os.pread(file.fileno(), _KEPT_BYTES, max(_KEPT_BYTES, size - _KEPT_BYTES))
+    lines = re.sub(_ESCAPES, "", data.decode(errors="replace")).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
+@cache
+def _repository_variables() -> list[str]:
+    return (ask_git("/", "rev-parse", "--local-env-vars") or "").split()

@@ -1,0 +1,136 @@
+"""Run gates on one tree, or find that they have passed on the same content."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Self
+
+from handrail.gates.dependencies import OutOfTime
+from handrail.gates.process import environment_in
+from handrail.gates.records import Records, digest, scripts_of
+from handrail.gates.tree import Tree
+from handrail.gates.workspace import SetupFailed, Workspace, workspace
+from handrail.model import GateResult, Json, Origin
+from handrail.project import Project, own_command
+from handrail.store import Store, StoreError, make_state_dir
+
+# A gate that is never cached and too slow for a hook could otherwise never be passed there.
+_UNCACHED_PASS_SECONDS = 600
+
+
+class Runner:
+    """A worktree's gates run in place and a commit's in a workspace. All answers come within `budget` seconds."""
+
+    def __init__(self, tree: Tree, policy: Json, origin: Origin, budget: float = float("inf")) -> None:
+        self._tree, self._policy, self._origin = tree, policy, origin
+        self._deadline = time.monotonic() + budget
+        self._place: Workspace | Exception | None = None
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def run(self, name: str, *, use_cache: bool = True) -> GateResult:
+        gate, project = self._policy["gate"][name], self._tree.project
+        self._tree = self._tree if self._tree.commit else self._tree.afresh()  # an earlier gate may have changed it
+        records = Records(project, name)
+        result = self._result(GateResult(name, "failed", records.standing(gate, self._tree.top)), gate, use_cache)
+        if not result.cached:
+            _log(project, self._origin, result)
+        return result
+
+    def _result(self, failed: GateResult, gate: Json, use_cache: bool) -> GateResult:
+        tree, records = self._tree, Records(self._tree.project, failed.name)
+        inputs, empty = inputs_of(gate, tree)
+        if empty:
+            return failed.replace(reason=f"no file matches its inputs {', '.join(empty)}")
+        key = _key(gate, tree, inputs)
+        passed_at = records.passed_at(key) if use_cache else None
+        if passed_at and gate["cache"]:
+            return failed.replace(status="passed", cached=True)
+        try:
+            if records.expected_seconds(gate) > self._left():
+                raise OutOfTime
+            place = self._prepared()
+            with holding(tree.project, gate["lock"], self._deadline):
+                left = self._left()
+                run = place.run(gate["run"], min(gate["timeout"], left))
+            if run.status is None and left < gate["timeout"]:
+                records.note_run(gate, run.seconds + 2)  # so that the next hook does not wait for it again
+                raise OutOfTime
+        except SetupFailed as error:
+            return failed.replace(reason=str(error), output=error.run.excerpt)
+        except OutOfTime:
+            if passed_at and time.time() - passed_at < _UNCACHED_PASS_SECONDS:
+                return failed.replace(status="passed", cached=True)
+            return failed.replace(
+                status="slow", reason="it takes too long to run here", command=self._by_hand(failed.name, key)
+            )
+        # If the inputs changed meanwhile, nobody knows which version passed.
+        is_steady = tree.commit or _key(gate, tree.afresh(), inputs) == key
+        records.note_run(gate, run.seconds, key if is_steady else None, passed=run.status == 0)
+        if run.status == 0:
+            return failed.replace(status="passed", seconds=run.seconds)
+        return failed.replace(reason=run.outcome, output=run.excerpt, seconds=run.seconds)
+
+    def _left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _prepared(self) -> Workspace:
+        if not self._tree.commit:
+            return Workspace(self._tree.top, environment_in(self._tree.top))
+        if self._place is None:
+            try:
+                self._place = self._cleanup.enter_context(workspace(self._tree, self._policy, self._deadline))
+            except (SetupFailed, OutOfTime) as error:
+                self._place = error
+        if isinstance(self._place, Exception):
+            raise self._place
+        self._place.git("reset", "--hard", "--quiet")  # a formatter among the gates must not mend it for the next
+        return self._place
+
+    def _by_hand(self, name: str, key: str) -> str:
+        """The command whose pass will be found under `key`."""
+        gate, worktree = self._policy["gate"][name], Tree(self._tree.project, str(self._tree.top))
+        is_same = not self._tree.commit or _key(gate, worktree, inputs_of(gate, worktree)[0]) == key
+        return f"{own_command()} gate {name}" + f" --commit {(self._tree.commit or '')[:12]}" * (not is_same)
+
+
+def inputs_of(gate: Json, tree: Tree) -> tuple[list[str], list[str]]:
+    """The files that a gate depends on, and those of its patterns that match none."""
+    if not gate["inputs"]:
+        return list(tree.entries), []
+    selected, empty = tree.select(gate["inputs"])
+    return [*selected, *(path for path in scripts_of(gate, tree.top) if path in tree.entries)], empty
+
+
+@contextmanager
+def holding(project: Project, lock: str | None, deadline: float = float("inf")) -> Iterator[None]:
+    """A named lock, across all of the project's worktrees and processes."""
+    if not lock:
+        yield
+        return
+    make_state_dir(project.state_dir)
+    with open(os.path.join(project.state_dir, f"lock-{digest(lock)[:12]}"), "w") as file:
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if time.monotonic() > deadline:
+                raise OutOfTime
+            time.sleep(0.05)
+        yield
+
+
+def _key(gate: Json, tree: Tree, inputs: list[str]) -> str:
+    return digest({key: value for key, value in gate.items() if key != "defect"}, tree.digest(inputs))
+
+
+def _log(project: Project, origin: Origin, result: GateResult) -> None:
+    with suppress(StoreError):  # a hook reports that, and the result stands without it
+        Store(project.state_dir).log_now(origin, "gate", f"gate.{result.name}", result.summary)

@@ -1,0 +1,126 @@
+"""The files of a worktree or of a commit, named as git names them, so that the two can be compared."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from handrail import patterns
+from handrail.git import ask_git, run_git
+from handrail.model import Json
+from handrail.project import Project
+
+SUBMODULE = "160000"
+# Left out even where nobody has told git to ignore them.
+CLUTTER = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".handrail")
+
+
+class Tree:
+    """A worktree as it is now, untracked files included, or with `commit` the exact tree of that."""
+
+    def __init__(self, project: Project, top: str, commit: str | None = None) -> None:
+        self.project, self.top, self.commit = project, Path(top), commit
+
+    def afresh(self) -> "Tree":
+        return Tree(self.project, str(self.top), self.commit)
+
+    @cached_property
+    def entries(self) -> dict[str, str | None]:
+        """Each path with its mode and blob, or None where only the disk can tell."""
+        if self.commit:
+            rows = (row.partition("\t") for row in self._git("ls-tree", "-r", self.commit))
+            return {path: " ".join(facts.split()[::2]) for facts, _, path in rows}
+        entries: dict[str, str | None] = {}
+        for row in self._git("ls-files", "--stage", "-v"):
+            facts, _, path = row.partition("\t")
+            flag, mode, blob, _ = facts.split()
+            # Git does not look at a file that is marked assume-unchanged or skip-worktree.
+            entries[path] = f"{mode} {blob}" if flag == "H" and mode != SUBMODULE else None
+        excluded = [f"--exclude={name}" for name in CLUTTER]
+        changed = self._git("ls-files", "--modified", "--others", "--exclude-standard", *excluded)
+        entries |= dict.fromkeys(path for path in changed if not path.endswith("/"))  # those are other repositories
+        return {path: entry for path, entry in entries.items() if entry or os.path.lexists(self.top / path)}
+
+    @cached_property
+    def ignored(self) -> list[str]:
+        """What lies in the worktree without being part of it. A folder ends in a slash and stands for all in it."""
+        options = ("--others", "--ignored", "--exclude-standard", "--directory")
+        return self._git("ls-files", *options, *(f"--exclude={name}" for name in CLUTTER))
+
+    def select(self, wanted: list[Json]) -> tuple[list[str], list[str]]:
+        """The paths that the patterns select, and the patterns that select none."""
+        candidates = [*self.entries, *self.ignored_inputs(wanted)]
+        positive = [pattern for pattern in wanted if not pattern["negated"]]
+        selected = [path for path in candidates if _selects(wanted, self._as_matched(path))]
+        empty = [each for each in positive if not any(_selects([each], self._as_matched(path)) for path in selected)]
+        return selected, [pattern["text"] for pattern in empty]
+
+    def ignored_inputs(self, wanted: list[Json]) -> list[str]:
+        """Ignored files count only for a pattern that names an ignored place outright, such as `generated/**`."""
+        found = []
+        for pattern in (pattern for pattern in wanted if not pattern["negated"]):
+            start = Path(patterns.fixed_part(pattern, str(self.top)))
+            name = f"{os.path.relpath(start, self.top)}/"
+            is_tracked = any(f"{path}/".startswith(name) for path in self.entries)
+            if start != self.top and not is_tracked and name.startswith(tuple(_folders(self.ignored))):
+                files = (path.relative_to(self.top) for path in (start, *start.rglob("*")) if path.is_file())
+                found += [str(path) for path in files if "__pycache__" not in path.parts]
+        return [path for path in dict.fromkeys(found) if path not in self.entries]
+
+    def extras(self, wanted: list[Json]) -> list[str]:
+        """The files and folders that the patterns select among those that git does not track."""
+        if not wanted:
+            return []
+        untracked = self._git("ls-files", "--others", "--exclude-standard")
+        names = (*self.ignored, *untracked, *self.ignored_inputs(wanted))
+        return [name.rstrip("/") for name in names if _selects(wanted, name)]
+
+    def digest(self, paths: Iterable[str]) -> str:
+        """The same for the same content, whether it is committed, staged or only on disk."""
+        known = {path: self.entries.get(path) for path in sorted(set(paths))}
+        known |= self._read([path for path, entry in known.items() if not entry])
+        return sha256(repr(list(known.items())).encode()).hexdigest()
+
+    def is_submodule(self, path: str) -> bool:
+        entry = self.entries.get(path)
+        return entry.startswith(SUBMODULE) if entry else os.path.lexists(self.top / path / ".git")
+
+    def _as_matched(self, path: str) -> str:
+        return f"{path}/*" if self.is_submodule(path) else path
+
+    def _read(self, paths: list[str]) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        plain = []
+        for path in paths:
+            full = self.top / path
+            if full.is_symlink():
+                found[path] = f"120000 {run_git(self.top, 'hash-object', '--stdin', stdin=os.readlink(full)).strip()}"
+            elif self.is_submodule(path):
+                head, edits = (ask_git(str(full), *args) or "" for args in (("rev-parse", "HEAD"), ("diff", "HEAD")))
+                found[path] = f"{SUBMODULE} {head.strip()}{edits}"
+            elif full.is_file() and os.access(full, os.R_OK):
+                plain.append(path)
+        for start in range(0, len(plain), 500):
+            batch = plain[start : start + 500]
+            for path, blob in zip(batch, run_git(self.top, "hash-object", "--", *batch).split(), strict=True):
+                found[path] = f"{'100755' if (self.top / path).stat().st_mode & 0o100 else '100644'} {blob}"
+        return found
+
+    def _git(self, command: str, *args: str) -> list[str]:
+        if self.project.git_dir:
+            return run_git(self.top, command, "-z", *args).split("\0")[:-1]
+        with tempfile.TemporaryDirectory() as empty:  # lends git's reading of .gitignore to a plain folder
+            run_git(empty, "init", "--bare", "--template=")
+            return run_git(self.top, f"--git-dir={empty}", "--work-tree=.", command, "-z", *args).split("\0")[:-1]
+
+
+def _selects(wanted: list[Json], path: str) -> bool:
+    last = next((pattern for pattern in reversed(wanted) if re.search(pattern["regex"], path)), None)
+    return bool(last and not last["negated"])
+
+
+def _folders(names: list[str]) -> Iterable[str]:
+    return (os.path.join(name, "") for name in names)

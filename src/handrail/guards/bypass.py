@@ -1,0 +1,58 @@
+"""The commands by which a commit would get round git's hook. Part of `tamper`."""
+
+from __future__ import annotations
+
+from handrail.model import Finding
+from handrail.project import AGENT_MARKERS
+from handrail.shell.options import GIT_OPTIONS, Options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from handrail.model import Command
+    from handrail.project import Project
+
+_SETTINGS = ("core.hooksPath", "hook.handrail", "hook.reference-transaction")
+_COMMITTING = ("commit", "merge", "cherry-pick", "revert", "am", "rebase", "pull", "update-ref")
+_SUMMARY = "this commit would not be checked"
+
+
+def hook_setting(command: Command) -> str | None:
+    """The setting for git's hooks that the command changes or overrides."""
+    keys = [word.partition("=")[2].lstrip("'\"") for word in command.wrappers if word.startswith("GIT_CONFIG")]
+    options = Options(command.args if command.program == "git" else (), GIT_OPTIONS, in_order=True)
+    keys += options.values("-c --config-env")
+    if options.operands[:1] == ["config"]:
+        options = Options(options.operands[1:], "-f --file --default --type")
+        words = options.operands
+        removes = options.has("--unset --unset-all --remove-section") or words[:1] in (["unset"], ["remove-section"])
+        keys += words if removes else [] if options.has("--get --get-all --get-regexp") else words[:-1]
+    return next((name for name in _SETTINGS for key in keys if key.lower().startswith(name.lower())), None)
+
+
+def ways_round_git(commands: Sequence[Command], project: Project) -> Iterator[Finding]:
+    is_unmarked = in_new_worktree = False
+    for command in commands:
+        if command.program in ("unset", "export"):
+            is_unmarked |= _drops_marker((*command.wrappers, *command.args))
+        words = Options(command.args, GIT_OPTIONS, in_order=True).operands if command.program == "git" else []
+        in_new_worktree |= words[:2] == ["worktree", "add"]
+        if not (words and words[0] in _COMMITTING):
+            continue
+        if is_unmarked or _drops_marker(command.wrappers):
+            evidence = f"without {' or '.join(AGENT_MARKERS)}, git takes it for a person's"
+            yield Finding(_SUMMARY, (evidence,), "Run git in the environment that you were given.")
+        elif in_new_worktree and project.has_hooks_in_each_worktree():
+            evidence = "a new worktree gets its git hooks only before the next call"
+            yield Finding(_SUMMARY, (evidence,), "Run `git worktree add` on its own, and commit in a second call.")
+
+
+def _drops_marker(words: Sequence[str]) -> bool:
+    ways = {
+        f"{prefix}{name}{suffix}"
+        for name in AGENT_MARKERS
+        for prefix, suffix in (("", ""), ("", "="), ("-u", ""), ("--unset=", ""))
+    }
+    clears_all = "env" in words and bool({"-i", "-", "--ignore-environment"} & set(words))
+    return bool(ways & set(words)) or (clears_all and not any(word.startswith(AGENT_MARKERS) for word in words))

@@ -1,0 +1,56 @@
+"""Answer git's hook."""
+
+import os
+from contextlib import closing, suppress
+
+from handrail import engine
+from handrail.hosts.git import REFUSED, script_path
+from handrail.hosts.git.recovery import way_forward
+from handrail.hosts.git.transaction import Transaction, locate
+from handrail.live import SESSION_BEGAN, Host, LiveWorld
+from handrail.model import Action, Origin, Reply
+from handrail.policy import policy_in_force
+from handrail.project import STATE_DIR_VARIABLE, Project
+from handrail.store import Store, StoreError
+from handrail.wording import describe, printable
+
+
+def answer(moves: str) -> Reply:
+    """`moves` holds each branch's new commit and its ref."""
+    project, top, git_dir = locate()
+    origin = Origin(os.environ.get("CLAUDE_CODE_SESSION_ID", ""), "", top)
+    since = _session_began(project, origin.session)
+    project = project.replace(state_dir=os.environ.get(STATE_DIR_VARIABLE) or project.state_dir)
+    policy, problem = policy_in_force(project)
+    lines, errors, refused = [], [], False
+    try:
+        transaction = Transaction(top, git_dir, since)
+        for move in transaction.moves(moves):
+            if not refused and (event := transaction.event(move, policy, origin)):
+                world = LiveWorld(project, policy, Host(), top)
+                verdict, crashes = engine.judge(event, policy, world)
+                world.commit(marking=False)
+                errors += [*crashes, *filter(None, [world.store_error])]
+                lines += [
+                    *filter(None, [problem and f"handrail: {printable(problem)}", verdict.message]),
+                    *verdict.notices,
+                ]
+                if refused := verdict.action is Action.BLOCK:
+                    lines.append(f"handrail: {printable(move.branch)} was not moved. {way_forward(move, top, git_dir)}")
+    except Exception as error:
+        errors.append(describe(error))
+    for message in map(printable, errors):
+        lines.append(f"handrail: internal error: {message}")
+        with suppress(StoreError):
+            Store(project.state_dir).log_now(origin, "error", "", message)
+    refused |= bool(errors) and policy["on_error"] == "block"
+    return Reply(REFUSED if refused else 0, "", "".join(f"{line}\n" for line in lines))
+
+
+def _session_began(project: Project, session: str) -> float:
+    """For a session that sent no event: when the latest one began, or else when git was hooked."""
+    with closing(Store(project.state_dir)) as store, suppress(StoreError):
+        for name in (session, "") if os.path.exists(store.path) else ():
+            if began := store.recall(name, "*", SESSION_BEGAN):
+                return float(began["time"])
+    return os.path.getmtime(script_path(project))

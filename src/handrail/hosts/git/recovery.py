@@ -1,0 +1,58 @@
+"""The way forward from a refused move, which depends on what git was in the middle of."""
+
+import re
+from pathlib import Path
+
+from handrail.files import read_text
+from handrail.git import ask_git, run_git
+from handrail.hosts.git.transaction import Move
+
+_FIX = "Nothing is lost. Put right what is named above"
+
+
+def way_forward(move: Move, top: str, git_dir: Path) -> str:
+    def under_way(name: str) -> bool:
+        return (git_dir / name).exists() or bool(
+            name.endswith("_HEAD") and ask_git(top, "rev-parse", "-q", "--verify", name)
+        )
+
+    def parents(commit: str | None) -> list[str]:
+        return run_git(top, "rev-parse", f"{commit}^@").split() if commit else []
+
+    if under_way("rebase-merge") or under_way("rebase-apply/rebasing"):
+        _keep_rebase_abortable(move, top, git_dir / "rebase-apply")
+        onward = "continue" if under_way("rebase-merge") else "skip"  # with --apply, no patch is left to continue
+        return f"{_FIX}, commit that, and run `git rebase --{onward}`. `git rebase --abort` gives up."
+    is_checked_out = ask_git(top, "symbolic-ref", "-q", "HEAD") == f"refs/heads/{move.branch}\n"
+    if is_checked_out:
+        _keep_revert_abortable(top, git_dir)
+        markers = {
+            "am": "rebase-apply",
+            "merge": "MERGE_HEAD",
+            "cherry-pick": "CHERRY_PICK_HEAD",
+            "revert": "REVERT_HEAD",
+        }
+        if verb := next((verb for verb, marker in markers.items() if under_way(marker)), None):
+            return (
+                f"{_FIX}, stage that, and run `GIT_EDITOR=true git {verb} --continue`. `git {verb} --abort` gives up."
+            )
+        amends = bool(move.old) and parents(move.new) == parents(move.old)
+        if amends or parents(move.new)[:1] == [move.old] * bool(move.old):
+            again = f"git commit {'--amend ' * amends}-C {move.new[:12]}"
+            return f"{_FIX}, stage what belongs in the commit, and run `{again}`, which keeps your message."
+    return f"{_FIX} on top of `git switch --detach {move.new[:12]}`, commit that, and move {move.branch} there."
+
+
+def _keep_rebase_abortable(move: Move, top: str, state: Path) -> None:
+    """`rebase --apply` saves these only when a patch fails, and can neither go on nor abort without them."""
+    if (state / "rebasing").exists() and not (state / "head-name").exists() and move.old:
+        onto = ask_git(top, "merge-base", move.old, move.new) or move.old
+        for name, text in {"head-name": f"refs/heads/{move.branch}", "orig-head": move.old, "onto": onto}.items():
+            (state / name).write_text(f"{text.strip()}\n")
+
+
+def _keep_revert_abortable(top: str, git_dir: Path) -> None:
+    """Likewise, git notes a revert only when it meets a conflict."""
+    reverted = re.search(r"(?m)^This reverts commit ([0-9a-f]+)", read_text(str(git_dir / "MERGE_MSG")) or "")
+    if reverted and not ask_git(top, "rev-parse", "-q", "--verify", "CHERRY_PICK_HEAD"):
+        ask_git(top, "update-ref", "REVERT_HEAD", reverted[1])

@@ -1,0 +1,122 @@
+"""A move of a branch, as an event: which commits are the agent's new ones, and which gates they must pass."""
+
+import os
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from handrail.files import read_text
+from handrail.git import ask_git, run_git
+from handrail.hosts.git.history import changes_in
+from handrail.model import Commit, Json, Origin
+from handrail.project import Project, find_project
+
+_MADE_HERE = re.compile(
+    r"(commit|cherry-pick|revert|am)\b|(rebase|pull).* \((pick|reword|squash|fixup|continue|edit|merge)\)"
+)
+
+
+@dataclass(frozen=True)
+class Move:
+    branch: str
+    old: str | None
+    new: str
+
+
+def locate() -> tuple[Project, str, Path]:
+    """The project, worktree and git folder of the command that runs this hook. Only its variables may say which."""
+    here = dict(os.environ)
+    git_dir, common = (
+        Path(run_git(".", "rev-parse", option, env=here).removesuffix("\n")).resolve()
+        for option in ("--git-dir", "--git-common-dir")
+    )
+    linked = os.path.dirname(os.path.join(git_dir, (read_text(str(git_dir / "gitdir")) or "").strip()))
+    project = find_project(".")
+    if project.git_dir != str(common):
+        project = find_project(str(common.parent) if git_dir == common else linked)
+    return project, project.root if git_dir == common else project.top_of(linked), git_dir
+
+
+class Transaction:
+    def __init__(self, top: str, git_dir: Path, since: float) -> None:
+        """Commits from before `since`, when the session began, are not the agent's."""
+        self.top, self.git_dir, self._since = top, git_dir, int(since)
+
+    def moves(self, text: str) -> list[Move]:
+        words = text.split()
+        pairs = zip(words[::2], words[1::2], strict=True)
+        return [Move(ref.removeprefix("refs/heads/"), self._tips.get(ref), new) for new, ref in pairs]
+
+    def event(self, move: Move, policy: Json, origin: Origin) -> Commit | None:
+        """None if the move brings no new commit."""
+        commits = self._new_commits(move, ["*"])
+        # A commit that was only ever on a branch for work in progress is still new to the gate.
+        gates = tuple(
+            name
+            for name, gate in policy["gate"].items()
+            if "commit" in gate["when"]
+            and covers(gate["branches"], move.branch)
+            and (commits or self._new_commits(move, gate["branches"]))
+        )
+        if not (commits or gates):
+            return None
+        return Commit(origin, move.new, *changes_in(self.top, *self._own_and_carried(move, commits)), gates)
+
+    def _new_commits(self, move: Move, branches: list[str]) -> list[str]:
+        """Oldest first: those that none of the branches has had, and that this agent made."""
+        refs = [ref for ref in self._tips if covers(branches, re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref))]
+        rows = self._log(move.new, [self._tips[ref] for ref in refs])
+        if any(self._is_agents(*row) for row in rows):
+            # What a branch once pointed at comes back from the reflog unjudged.
+            local = "".join(f"{ref}\n" for ref in refs if ref.startswith("refs/heads/"))
+            past = (local and ask_git(self.top, "rev-list", "--walk-reflogs", "--stdin", stdin=local)) or ""
+            rows = self._log(move.new, [*(self._tips[ref] for ref in refs), *past.split()])
+        return [row[0] for row in rows if self._is_agents(*row)]
+
+    def _log(self, tip: str, excluded: list[str]) -> list[list[str]]:
+        revisions = "".join((f"{tip}\n", *(f"^{commit}\n" for commit in set(excluded))))
+        options = ("--stdin", "--reverse", "--topo-order", "--format=%H %ct %ce")
+        lines = run_git(self.top, "rev-list", *options, stdin=revisions).splitlines()
+        return [line.split(" ", 2) for line in lines if not line.startswith("commit ")]
+
+    def _is_agents(self, commit: str, date: str, email: str) -> bool:
+        own_email, own_date = self._identity
+        is_recent = int(date) >= self._since or date == own_date or (self.git_dir / "rebase-apply").exists()
+        return (email == own_email and is_recent) or commit in self._made_in_worktree
+
+    def _own_and_carried(self, move: Move, commits: list[str]) -> tuple[list[str], list[str]]:
+        """A rebase, an amend or a squash makes new commits of changes that are not new."""
+        carried = re.findall(r"(?m)^commit ([0-9a-f]{40,})$", read_text(str(self.git_dir / "SQUASH_MSG")) or "")
+        if move.old and commits:
+            carried += run_git(self.top, "rev-list", move.old, f"^{move.new}").split()
+            own = set(
+                run_git(self.top, "rev-list", "--cherry-pick", "--right-only", f"{move.old}...{move.new}").split()
+            )
+            commits = [commit for commit in commits if commit in own]
+        return commits, carried
+
+    @cached_property
+    def _tips(self) -> dict[str, str]:
+        listing = run_git(self.top, "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
+        return dict(line.split() for line in listing.splitlines())
+
+    @cached_property
+    def _identity(self) -> tuple[str, str]:
+        """The committer's address and date. The hook inherits whatever the command has overridden."""
+        found = re.search(r"<(.*)> (\d+)", ask_git(self.top, "var", "GIT_COMMITTER_IDENT") or "")
+        return (found[1], found[2]) if found else ("", "")
+
+    @cached_property
+    def _made_in_worktree(self) -> set[str]:
+        """These count whatever name and date they bear, as after `rebase --committer-date-is-author-date`."""
+        log = ask_git(self.top, "reflog", "-2000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
+        entries = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} (.*)", log)
+        return {commit for commit, date, what in entries if int(date) >= self._since and _MADE_HERE.match(what)}
+
+
+def covers(branches: list[str], branch: str) -> bool:
+    """The last pattern that matches decides. A list of exceptions alone covers every other branch."""
+    last = next((pattern for pattern in reversed(branches) if fnmatchcase(branch, pattern.removeprefix("!"))), None)
+    return not last.startswith("!") if last else all(pattern.startswith("!") for pattern in branches)

@@ -1,0 +1,86 @@
+"""What a command asks the project to provide: a script, make targets, or a script of package.json."""
+
+from __future__ import annotations
+
+import os
+
+from handrail.record import Record
+from handrail.shell.options import Options
+from handrail.shell.wrappers import SHELLS, is_assignment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model import Command
+
+# interpreter: the options that take a value, and those after which no script follows
+_INTERPRETERS = {
+    **dict.fromkeys(SHELLS, ("-o -O --rcfile", "-c -s")),
+    **dict.fromkeys(("source", "."), ("", "")),
+    "python": ("-m -c -W -X", "-m -c"),
+    **dict.fromkeys(
+        ("node", "tsx", "ts-node"),
+        ("-r --require --import --loader -e --eval -p --print --env-file --run", "-e --eval -p --print --test --run"),
+    ),
+    **dict.fromkeys(("ruby", "perl", "php"), ("-e -E -I -r -d", "-e -E -r")),
+}
+_PACKAGE_OPTIONS = "--prefix -C --dir --cwd -w --workspace -F --filter"
+# pnpm, yarn and bun take any word that is not a command of their own for a script. These are never their own.
+_USUAL_SCRIPTS = "test start build dev lint typecheck type-check check format fmt e2e coverage preview serve clean"
+
+
+class Entrypoint(Record):
+    kind: str  # script, make or package
+    names: tuple[str, ...]  # make may have several, or none for its default
+    folder: str
+    file: str | None = None  # a makefile that is named outright
+    anywhere: bool = False  # it is meant for one of the workspace's packages
+
+    @property
+    def path(self) -> str:
+        return os.path.normpath(os.path.join(self.folder, *self.names[:1]))
+
+
+def entrypoint(command: Command) -> Entrypoint | None:
+    if command.program in ("make", "gmake"):
+        options = Options(command.args, "-C --directory -f --file --makefile -I -o -W", attached="-j -l")
+        folder = os.path.normpath(os.path.join(command.cwd, *options.values("-C --directory")))
+        targets = tuple(word for word in options.operands if not is_assignment(word) and not word.isdigit())
+        file = options.value("-f --file --makefile")
+        return (
+            None
+            if options.has("-v --version -h --help")
+            else Entrypoint("make", targets, folder, file and os.path.join(folder, file))
+        )
+    if command.program in ("npm", "pnpm", "yarn", "bun"):
+        return _package_script(command)
+    if command.program in _INTERPRETERS:
+        valued, inline = _INTERPRETERS[command.program]
+        options = Options(command.args, valued, in_order=True)
+        script = None if options.has(inline) else next(iter(options.operands), None)
+        return Entrypoint("script", (script,), command.cwd) if script and script != "-" else None
+    is_script = "/" in command.argv[0] or (command.wrappers and command.argv[0].endswith(".py"))
+    return Entrypoint("script", command.argv[:1], command.cwd) if is_script else None
+
+
+def makefile_in(folder: str) -> str | None:
+    paths = (os.path.join(folder, name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    return next(filter(os.path.isfile, paths), None)
+
+
+def _package_script(command: Command) -> Entrypoint | None:
+    options = Options(command.args, _PACKAGE_OPTIONS.replace("-w ", "-w " * (command.program == "npm")))
+    verb, name, *_ = (*options.operands[: options.separator], "", "")
+    if verb not in ("run", "run-script"):
+        own = "build test" if command.program == "bun" else ""
+        implied = (
+            verb in ("test", "start") if command.program == "npm" else ":" in verb or verb in _USUAL_SCRIPTS.split()
+        )
+        name = verb if implied and verb not in own.split() else ""
+    if not name or options.has("--if-present"):
+        return None
+    folder = os.path.normpath(os.path.join(command.cwd, *options.values("--prefix -C --dir --cwd")))
+    if command.program == "bun" and name.endswith((".ts", ".js")):
+        return Entrypoint("script", (name,), folder)
+    return Entrypoint(
+        "package", (name,), folder, anywhere=options.has("-w --workspace --workspaces -F --filter -r --recursive")
+    )

@@ -1,0 +1,169 @@
+import textwrap
+
+import pytest
+
+from support.scratch import github_token
+
+
+def findings(repo):
+    return [(each["kind"], each["line"], each["message"]) for each in repo.report("audit")["findings"]]
+
+
+SESSION = """\
+# Use
+
+```console
+$ mkdir out && cd out
+$ export NAME=world
+$ cat > greeting <<END
+hello $NAME
+END
+$ cat greeting \\
+    ../version
+hello world
+1.0
+$ seq 100; date
+1
+...
+100
+... 20...
+$ ls gone 2>/dev/null
+[exit 2]
+$ echo $?
+2
+```
+
+<!-- handrail: skip -->
+```console
+$ false
+```
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_document_runs_in_one_shell_in_a_copy(repo, newline):
+    repo.policy("[audit]\ndocs = 'README.md'")
+    repo.write("README.md", "\ufeff" + SESSION.replace("\n", newline))
+    repo.write("version", "1.0\n")
+    before = repo.snapshot()
+    report = repo.report("audit")
+    assert (report["findings"], report["examined"]["commands"]) == ([], 7)
+    assert repo.snapshot() == before
+    repo.write("version", github_token())
+    (finding,) = repo.report("audit")["findings"]
+    assert (finding["line"], finding["detail"][-2]) == (9, "-1.0") and github_token() not in str(finding)
+
+
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [
+        ("$ false", "exits 1"),
+        ("$ echo a; false\n...", "exits 1"),
+        ("$ true\n[exit 1]", "exits 0"),
+        ("$ echo a; echo b\na", "prints something else"),
+        ("$ sleep 60\n$ true", "still running after 1 second"),
+        ("$ exit\n$ true", "ended the shell"),
+    ],
+)
+def test_a_command_that_does_not_do_what_is_shown(repo, block, message):
+    repo.policy("[audit]\ndocs = 'README.md'\ntimeout = '1s'")
+    repo.write("README.md", f"```console\n{block}\n```")
+    ((kind, line, said),) = findings(repo)
+    assert (kind, line) == ("output", 2) and message in said
+
+
+def test_an_audit_that_examined_nothing_fails(repo):
+    repo.policy("[audit]\ndocs = 'manual/*.md'")
+    assert [kind for kind, _, _ in findings(repo)] == ["empty", "empty"]
+
+
+@pytest.fixture
+def project(repo):
+    repo.write("Makefile", "PY := pytest\ninclude more.mk\nci: test\ntest lint:\n\t@$(PY) -q\n%.o: %.c\n\tcc $<\n")
+    repo.write("more.mk", "docs:\n\ttrue\nsoft:\n\t-mypy src\n")
+    repo.write("package.json", '{"scripts": {"test": "jest",\n"lint": "eslint . || true"}}')
+    repo.write("web/package.json", '{"scripts": {"dev": "vite"}}')
+    repo.write("scripts/ci.sh", "#!/bin/sh\nmake ci\n")
+    repo.write(".gitignore", "dist\n")
+    return repo
+
+
+def test_names_that_do_not_exist_and_those_that_only_look_so(project):
+    project.write(".claude/skills/ship/scripts/go.py", "")
+    project.write(".claude/skills/ship/SKILL.md", "Run `python scripts/go.py`, then `python scripts/stop.py`.")
+    project.write(
+        "CLAUDE.md",
+        textwrap.dedent("""\
+        Run `make docs a.o`, `npm test`, `cd web && pnpm dev` and `scripts/ci.sh`. Edit `src/new.py` or `./a.json`.
+        Try `make <target>`, `node dist/app.js`, `.venv/bin/pytest`, `bash path/to/x.sh` or `yarn add left-pad`.
+
+        Then `make deploy`
+        and `scripts/gone.sh`.
+
+        ```sh
+        git clone x && (cd x && ./install.sh)
+        echo true > made.sh && sh made.sh
+        npm run dev
+        ```
+        """),
+    )
+    assert sorted(findings(project)) == [
+        ("missing", 1, "there is no script scripts/stop.py"),
+        ("missing", 4, "Makefile has no target deploy"),
+        ("missing", 5, "there is no script scripts/gone.sh"),
+        ("missing", 10, "no package.json has a script dev"),
+    ]
+
+
+def workflow(repo, *steps):
+    body = "".join(textwrap.indent(f"- {step}\n", "      ") for step in steps)
+    repo.write(".github/workflows/ci.yml", f"on: push\njobs:\n  ci:\n    steps:\n{body}")
+
+
+@pytest.mark.parametrize(
+    ("step", "is_run"),
+    [
+        ("handrail gate", True),
+        ("uvx handrail check ${{ github.base_ref }}..HEAD", True),
+        ("python -m pytest -x", True),
+        ("scripts/ci.sh", True),
+        ("handrail gate other", False),
+        ("echo pytest tests", False),
+        ("pytest tests/unit", False),
+    ],
+)
+def test_whether_a_workflow_runs_a_gate(project, step, is_run):
+    project.policy("\n[gate.tests]\nrun = 'uv run pytest -q tests'\nwhen = 'commit'")
+    workflow(project, f"run: {step}")
+    assert [found[:2] for found in findings(project)] == [("unrun gate", 2)] * (not is_run)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ("run: pytest || true", "`|| true`"),
+        ("run: |\n    echo start\n    go vet ./... && go test || echo failed", "`|| echo`"),
+        ("run: npm test\n  continue-on-error: true", "continue-on-error"),
+        ("uses: golangci/golangci-lint-action@v6\n  continue-on-error: true", "continue-on-error"),
+        ("run: pytest | tee log", "pipefail"),
+        ("run: set +e; pytest; echo done", "set +e"),
+        ("run: npm run lint", "`eslint .` cannot fail"),
+        ("run: make soft", "`mypy src` cannot fail"),
+        ("run: npm run gone\n  working-directory: web", "no package.json has a script gone"),
+        ("run: npm run dev\n  working-directory: web", None),
+        ("run: pytest | tee log\n  shell: bash", None),
+        ("run: docker rm db || true; ruff format . || true", None),
+        ("run: pytest || { echo failed; exit 1; }", None),
+        ("uses: codecov/codecov-action@v4\n  name: Upload test results\n  continue-on-error: true", None),
+    ],
+)
+def test_steps_that_cannot_fail(project, step, message):
+    workflow(project, step)
+    said = [said for _, _, said in findings(project)]
+    assert all(message in each for each in said) and bool(said) == bool(message), said
+
+
+def test_a_broken_workflow_is_named_with_its_line(repo):
+    workflow(repo, "run: [")
+    done = repo.handrail("audit")
+    assert done.returncode == 2 and "ci.yml, line" in done.stderr
