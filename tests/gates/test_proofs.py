@@ -61,7 +61,7 @@ def test_an_editable_install_imports_the_copy(repo, inside, hook):
 
 def test_vacuous_python_gates_are_exposed(repo):
     python_project(repo, repo.root / ".venv", False)
-    repo.write("scan.py", "import glob, sys\nsys.exit(any(' - ' in open(p).read() for p in glob.glob('lib/*.py')))")
+    repo.write("scan.py", "import glob, sys\nsys.exit(any(' - ' in open(p).read() for p in glob.glob('lib/*')))")
     runs = {"true": "true", "swallowed": "pytest -q || true", "empty": "python scan.py"}
     repo.policy("".join(table(name, run, TAX.format("src/cart/__init__.py")) for name, run in runs.items()))
     assert statuses(repo)[0] == dict.fromkeys(runs, "cannot fail")

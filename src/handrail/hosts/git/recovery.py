@@ -47,7 +47,13 @@ def _keep_rebase_abortable(move: Move, top: str, state: Path) -> None:
     """`rebase --apply` saves these only when a patch fails, and can neither go on nor abort without them."""
     if (state / "rebasing").exists() and not (state / "head-name").exists() and move.old:
         onto = ask_git(top, "merge-base", move.old, move.new) or move.old
-        for name, text in {"head-name": f"refs/heads/{move.branch}", "orig-head": move.old, "onto": onto}.items():
+        saved = {
+            "head-name": f"refs/heads/{move.branch}",
+            "orig-head": move.old,
+            "onto": onto,
+            "original-commit": move.old,
+        }
+        for name, text in saved.items():
             (state / name).write_text(f"{text.strip()}\n")
 
 
