@@ -77,7 +77,8 @@ def test_a_node_workspace_resolves_its_packages_in_the_copy(repo):
     repo.write(
         "cart.test.js",
         "require('fs').writeFileSync('node_modules/dep/ran', '')\n"
-        "require('node:test')('test_total', () => require('assert').equal(require('cart').total(2, 1), require('dep')))",
+        "const {total} = require('cart')\n"
+        "require('node:test')('test_total', () => require('assert').equal(total(2, 1), require('dep')))",
     )
     repo.write(".gitignore", "node_modules")
     assert repo.run("npm", "install", "--offline", "--no-audit").returncode == 0
