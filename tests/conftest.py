@@ -64,7 +64,7 @@ def claude(repo, tool):
     program = str(tool("claude"))
 
     def session(*steps, cwd=repo.root, **options):
-        result = scripted_claude.run_isolated(cwd, steps, home=repo.home, claude=program, **options)
+        result = scripted_claude.isolated(scripted_claude.run, cwd, steps, home=repo.home, claude=program, **options)
         assert result.returncode == 0, result.stderr
         return result
 

@@ -14,6 +14,7 @@ class Change:
     notes: tuple[str, ...] = ()
     private: bool = False  # handrail's own bookkeeping
     executable: bool = False
+    folders: int = 1  # how many above a removed file go with it, if they are empty
     moved_from: Path | None = None  # stands in for `text`
 
     def apply(self) -> None:
@@ -22,7 +23,8 @@ class Change:
         elif self.text is None:
             self.path.unlink(missing_ok=True)
             with suppress(OSError):
-                self.path.parent.rmdir()
+                for folder in self.path.parents[: self.folders]:
+                    folder.rmdir()
         else:
             self.path.parent.mkdir(0o700 if self.private else 0o777, parents=True, exist_ok=True)
             write_atomically(str(self.path), self.text)

@@ -3,7 +3,18 @@
 from __future__ import annotations
 
 from handrail.guards import GUARDS, configured, load_guard
-from handrail.model import Action, AfterCall, BackgroundEnd, BeforeCall, Finding, Notice, Remember, Ruling, Verdict
+from handrail.model import (
+    Action,
+    AfterCall,
+    BackgroundEnd,
+    BeforeCall,
+    Context,
+    Finding,
+    Notice,
+    Remember,
+    Ruling,
+    Verdict,
+)
 from handrail.wording import describe, printable, render
 
 TYPE_CHECKING = False
@@ -37,7 +48,7 @@ class _Hearing:
     def __init__(self, event: Event, world: World) -> None:
         self.event, self.world = event, world
         self.errors: list[str] = []
-        self._heard: list[tuple[str, str, list[Finding | Notice | Remember]]] = []
+        self._heard: list[tuple[str, str, list[Context | Finding | Notice | Remember]]] = []
 
     def attempt(self, what: str, action: Callable[..., None], *args: object) -> None:
         try:
@@ -70,7 +81,9 @@ class _Hearing:
                 rulings.append(ruling := self._rule(name, mode, standing))
                 entries.append((ruling.action.name.lower(), name, ruling.message))
             for result in results:
-                if isinstance(result, Remember) and fresh:
+                if isinstance(result, Context):
+                    rulings.append(Ruling(name, Action.INFORM, f"{result.text}\n[handrail: {name}]"))
+                elif isinstance(result, Remember) and fresh:
                     world.remember(origin, result)
                 elif isinstance(result, Notice) and (standing or not findings):
                     notices.append(f"handrail: {printable(result.text)}")

@@ -106,6 +106,9 @@ class Origin(Record):
     session: str = ""
     agent: str = ""  # empty for the main agent
     cwd: str = "/"
+    role: str = ""
+    task: str = ""  # the one that it was started for
+    slot: str = ""  # set only in a crew
 
 
 class Event(Record):
@@ -113,7 +116,17 @@ class Event(Record):
 
 
 class SessionStart(Event):
+    compacted: bool = False
+
+
+class SubagentStart(Event):
     pass
+
+
+class SubagentEnd(Event):
+    """Of a subagent that has a role of its own."""
+
+    continued: bool = False
 
 
 class Prompt(Event):
@@ -159,6 +172,7 @@ class Commit(Event):
     changes: tuple[FileChange, ...] = ()  # what they change in sum
     steps: tuple[FileChange, ...] = ()  # what each of them changes, since history keeps that too
     gates: tuple[str, ...] = ()  # those that must pass on the tip
+    branch: str = ""
 
 
 class GateResult(Record):
@@ -229,12 +243,18 @@ class Notice(Record):
     text: str
 
 
+class Context(Record):
+    """Text for the agent to keep in mind."""
+
+    text: str
+
+
 class Remember(Record):
-    """A state update, private to one agent unless `shared` with its whole session."""
+    """A state update, for one agent, its whole session, or the project."""
 
     key: str
     value: Json
-    shared: bool = False
+    scope: str = "agent"
 
 
 class Verdict(Record):

@@ -11,12 +11,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from handrail.model import Origin
+
 POLICY_FILE = "handrail.toml"
 # `prove` points the hook at throwaway folders, to leave no trace.
 STATE_DIR_VARIABLE = "HANDRAIL_STATE_DIR"
 SCRATCH_VARIABLE = "HANDRAIL_SCRATCH_PROJECT"
+# No part of the work, even where nobody has told git to ignore them.
+CLUTTER = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".handrail")
 GIT_HOOK_SECTION = '[hook "handrail"]'  # in git's configuration
-AGENT_MARKERS = ("CLAUDECODE",)  # hosts set these in the shells of their agents
+ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE = "HANDRAIL_ROLE", "HANDRAIL_TASK", "HANDRAIL_SLOT"
+AGENT_MARKERS = ("CLAUDECODE", ROLE_VARIABLE)  # hosts and crews set these in the shells of their agents
 
 
 class Project(Record):
@@ -87,6 +92,12 @@ def find_project(start: str) -> Project:
             return Project(root, git_dir, os.path.join(git_dir, "handrail"))
     root = next((folder for folder in ancestors(start) if os.path.isfile(os.path.join(folder, POLICY_FILE))), start)
     return Project(root, None, os.path.join(root, ".handrail"))
+
+
+def with_assignment(origin: Origin) -> Origin:
+    """With the role, task and slot that this process was given."""
+    role, task, slot = (os.environ.get(name, "").strip() for name in (ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE))
+    return origin.replace(role=role, task=task, slot=slot)
 
 
 def own_command() -> str:

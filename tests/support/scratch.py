@@ -17,7 +17,7 @@ from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.install import install
 from handrail.hosts.claude.settings import Scope
 from handrail.hosts.git.install import keep_hooked
-from handrail.live import DiskWorld
+from handrail.live.disk import DiskWorld
 from handrail.model import BeforeCall, Call, Origin
 from handrail.policy import read_policy
 from handrail.policy.compiler import compile_policy

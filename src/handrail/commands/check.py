@@ -10,7 +10,7 @@ from handrail.engine import judge
 from handrail.gates.tree import Tree
 from handrail.git import ask_git, resolve_commit, run_git
 from handrail.hosts.git.history import changes_in
-from handrail.live import DiskWorld, Host
+from handrail.live.disk import DiskWorld, Host
 from handrail.model import Action, Commit, Origin, UserError
 from handrail.policy import read_policy
 from handrail.project import POLICY_FILE, find_project

@@ -7,7 +7,21 @@ from typing import Annotated
 import typer
 
 from handrail import __version__
-from handrail.commands import allow, audit, check, doctor, explain, gate, hook, init, prove, restore, uninstall
+from handrail.commands import (
+    allow,
+    audit,
+    check,
+    crew,
+    doctor,
+    explain,
+    gate,
+    hook,
+    init,
+    prove,
+    restore,
+    task,
+    uninstall,
+)
 from handrail.commands.output import complain
 from handrail.model import UserError
 
@@ -34,7 +48,7 @@ def _main(
     """The control layer for coding agents that run unattended."""
 
 
-def _register(command: Callable[..., int | None]) -> None:
+def _exiting(command: Callable[..., int | None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: object) -> None:
         try:
@@ -44,20 +58,18 @@ def _register(command: Callable[..., int | None]) -> None:
             status = 2
         raise typer.Exit(status or 0)
 
-    app.command()(run)
+    return run
 
 
-for _command in (
-    init.init,
-    prove.prove,
-    gate.gate,
-    check.check,
-    audit.audit,
-    doctor.doctor,
-    explain.explain,
-    allow.allow,
-    restore.restore,
-    uninstall.uninstall,
-    hook.hook,
-):
-    _register(_command)
+def _register(group: typer.Typer, *commands: Callable[..., int | None]) -> typer.Typer:
+    for command in commands:
+        group.command(command.__name__.rstrip("_"))(_exiting(command))
+    return group
+
+
+_register(app, init.init, prove.prove, gate.gate, check.check, audit.audit, doctor.doctor, explain.explain)
+_register(app, allow.allow, restore.restore, uninstall.uninstall, hook.hook)
+_tasks = _register(typer.Typer(), task.list_, task.show, task.add, task.verify, task.block, task.retry)
+app.add_typer(_tasks, name="task", no_args_is_help=True, help="Tasks that only their own commands can verify.")
+_crew = _register(typer.Typer(), crew.run, crew.status)
+app.add_typer(_crew, name="crew", no_args_is_help=True, help="Several agents on one build, under a supervisor.")

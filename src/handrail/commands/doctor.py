@@ -17,6 +17,7 @@ from handrail.policy import PolicyError, policy_in_force, read_policy
 from handrail.project import Project, find_project
 from handrail.prove.stage import Stage
 from handrail.store import Store, StoreError, notices
+from handrail.tasks.schema import read_tasks
 from handrail.units import duration
 
 _RECENT_SECONDS = 7 * 86400
@@ -52,7 +53,11 @@ def doctor(as_json: AsJson = False) -> int:
     checks += [*diagnose(project, wiring, policy, last_event), *_try_hook(project, wiring)]
     if project.git_dir and wiring.handlers and git.is_wanted(policy):
         checks += git.diagnose(project)
-    checks += [*git.stale_locks(project, now - _LOCK_SECONDS), *_gate_checks(project, policy)]
+    checks += [
+        *git.stale_locks(project, now - _LOCK_SECONDS),
+        *_gate_checks(project, policy),
+        *_task_checks(project, policy),
+    ]
     if last_event:
         checks.append(Check(Status.ok, f"the last event arrived {duration(now - last_event)} ago"))
     else:
@@ -72,6 +77,13 @@ def doctor(as_json: AsJson = False) -> int:
         for check in checks:
             say(check.message, check.status)
     return 0 if ok else 1
+
+
+def _task_checks(project: Project, policy: Json) -> Iterator[Check]:
+    try:
+        read_tasks(project, policy)
+    except PolicyError as error:
+        yield Check(Status.problem, str(error))
 
 
 def _gate_checks(project: Project, policy: Json) -> Iterator[Check]:

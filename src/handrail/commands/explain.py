@@ -10,7 +10,7 @@ from handrail.commands.output import AsJson, print_json, say, show_ruling
 from handrail.engine import judge
 from handrail.guards import GUARDS, configured
 from handrail.hosts.claude.host import Claude
-from handrail.live import DiskWorld
+from handrail.live.disk import DiskWorld
 from handrail.model import Action, BeforeCall, Call, FileChange, Origin, UserError
 from handrail.policy import read_policy
 from handrail.project import find_project

@@ -73,6 +73,9 @@ def decide(delivery: Delivery) -> Verdict:
     policy, policy_problem = policy_in_force(project, after_call=delivery.after_call)
     # A rehearsal must not copy or restore the user's files.
     world = LiveWorld(project, policy, delivery.host, delivery.origin.cwd, watching=bool(scratch or not rehearsal))
+    delivery.know_roles(policy["role"])
+    if (started_in := project.top_of(delivery.project_dir)) != project.root:  # else it may have entered a worktree
+        world.home = started_in
     verdict, git_problem = Verdict(), None
     errors: list[str] = []
     try:
@@ -92,7 +95,10 @@ def decide(delivery: Delivery) -> Verdict:
         advice = "Stop and tell the user, who can run `handrail doctor`."
         finding = Finding("handrail failed, and the policy says to block when it does", tuple(errors), advice)
         verdict = Verdict(Action.BLOCK, wording.render([finding], "on_error"), verdict.notices)
-    if problems := [*filter(None, [policy_problem, git_problem]), *(f"internal error: {error}" for error in errors)]:
+    if problems := [
+        *filter(None, [policy_problem, world.tasks_problem, git_problem]),
+        *(f"internal error: {error}" for error in errors),
+    ]:
         from handrail.store.notices import is_news
 
         news = [text for text in map(printable, problems) if is_news(project.state_dir, delivery.origin.session, text)]

@@ -8,7 +8,7 @@ import typer
 
 from handrail.changes import Change
 from handrail.commands.output import Directory, DryRun, carry_out, say
-from handrail.commands.prove import guard_names, run_proofs
+from handrail.commands.prove import run_proofs
 from handrail.files import fingerprint, read_text
 from handrail.guards import BUILT_IN
 from handrail.hosts.claude.install import install
@@ -19,6 +19,7 @@ from handrail.policy import adopt_policy, read_policy
 from handrail.policy.compiler import compile_policy
 from handrail.policy.starter import receipt_path, starter, with_only
 from handrail.project import Project, find_project
+from handrail.prove.guards import guard_names
 
 
 def init(

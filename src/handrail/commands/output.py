@@ -25,15 +25,21 @@ console = Console(soft_wrap=True)
 errors = Console(soft_wrap=True, stderr=True)
 
 _COLOURS = {
-    **dict.fromkeys(("ok", "proven", "pass"), "green"),
-    **dict.fromkeys(("warning", "warn", "ask", "unproven", "stale"), "yellow"),
-    **dict.fromkeys(("problem", "dead", "block", "red", "broken", "cannot fail"), "red"),
+    **dict.fromkeys(("ok", "proven", "pass", "verified"), "green"),
+    **dict.fromkeys(
+        ("warning", "warn", "ask", "unproven", "stale", "blocked", "rejected", "waiting", "stopped"), "yellow"
+    ),
+    **dict.fromkeys(("problem", "dead", "block", "red", "broken", "cannot fail", "failed", "refuted"), "red"),
     "off": "dim",
 }
 
 
 def say(text: str = "", label: str = "") -> None:
-    console.print(Text.assemble((f"{label:<8} " if label else "", _COLOURS.get(label, "bold")), printable(text)))
+    console.print(Text.assemble(label_text(label), " " * max(9 - len(label), 1) * bool(label), printable(text)))
+
+
+def label_text(label: str) -> Text:
+    return Text(label, _COLOURS.get(label, "bold"))
 
 
 def show_output(lines: Iterable[str]) -> None:

@@ -9,16 +9,14 @@ import typer
 from handrail.commands.output import AsJson, pick, print_json, say, show_output, working
 from handrail.gates.records import PROVEN
 from handrail.gates.tree import Tree
-from handrail.guards import configured
 from handrail.hosts.claude.health import read_wiring
 from handrail.hosts.claude.host import Claude
-from handrail.hosts.git.install import is_wanted
 from handrail.model import Json, UserError
 from handrail.policy import read_policy
 from handrail.project import Project, find_project
-from handrail.prove import commits
 from handrail.prove.gates import GateProof, prove_gate, share_out
-from handrail.prove.guards import Proof, prove_guards
+from handrail.prove.guards import COMMIT, Proof, guard_names, prove_guards
+from handrail.tasks.schema import read_tasks
 from handrail.units import count
 
 
@@ -30,6 +28,7 @@ def prove(
     """Plant what each guard and gate is there to catch, and see that it does."""
     project, (index, shards) = find_project("."), _shard(shard)
     policy = read_policy(project)
+    read_tasks(project, policy)
     guards, gates, notes = guard_names(project, policy), [f"gate.{name}" for name in policy["gate"]], []
     if names:
         chosen = pick(names, [*guards, *gates], "guard or gate")
@@ -40,11 +39,6 @@ def prove(
     if index > 1:
         guards, notes = [], [*notes, *["nothing falls to this shard"] * (not share)]
     return run_proofs(project, policy, guards, share, notes, as_json=as_json)
-
-
-def guard_names(project: Project, policy: Json) -> list[str]:
-    names = [name for name, module, _ in configured(policy) if module != "gate"]
-    return names + [commits.NAME] * bool(project.git_dir and is_wanted(policy))
 
 
 def run_proofs(
@@ -59,9 +53,8 @@ def run_proofs(
     wiring, top = read_wiring(project), project.top_of(".")
     with working("Proving the guards"):
         proofs = list(prove_guards(project, policy, wiring, guards))
-        proofs += [commits.prove_commits(project, top, policy)] if commits.NAME in guards else []
     for proof in () if as_json else proofs:
-        _show_guard(proof, explained=not wiring.handlers and proof.name != commits.NAME)
+        _show_guard(proof, explained=not wiring.handlers and proof.name != COMMIT)
     gates = []
     for name, defects in share.items():
         with working(f"Proving {name}") as progress:

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,18 +16,31 @@ from typing import IO
 
 from handrail.credentials import mask
 from handrail.git import ask_git
-from handrail.project import AGENT_MARKERS, SCRATCH_VARIABLE, STATE_DIR_VARIABLE
+from handrail.project import AGENT_MARKERS, SCRATCH_VARIABLE, STATE_DIR_VARIABLE, TASK_VARIABLE
 from handrail.units import duration
 from handrail.wording import printable
 
 # It leads the process group, and ends it when its input closes: when we are done, or have been killed.
-_GUARDIAN = "trap '' TERM; read _; kill -9 0"
-_GRACE_SECONDS = 0.5
+_GUARDIAN = "trap '' TERM; read _; kill 0; sleep 1; kill -9 0"
+_GRACE_SECONDS = 1
 _KEPT_BYTES = 4_000_000  # of each end of the output
 _TAIL_LINES, _FAILURE_LINES, _LINE_LENGTH = 25, 6, 240
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-Z])"
 _FAILURE = re.compile(r"^\W*(?:FAIL|ERROR|not ok|[✖✕●]|\w*Error\b)|: error\b")
-_SESSION_VARIABLES = ("CLAUDE_PROJECT_DIR", "GIT_AUTHOR_DATE", "GIT_REFLOG_ACTION", "GIT_QUARANTINE_PATH")
+_SESSION_VARIABLES = (
+    "CLAUDE_PROJECT_DIR",
+    TASK_VARIABLE,
+    "GIT_AUTHOR_DATE",
+    "GIT_REFLOG_ACTION",
+    "GIT_QUARANTINE_PATH",
+)
+
+
+STOP = threading.Event()  # ends the commands of every thread, since only the main one hears Ctrl-C
+
+
+class Stopped(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -72,19 +86,31 @@ def run_command(command: str, folder: Path, env: Mapping[str, str], timeout: flo
     return run_program(["/bin/sh", "-c", command], folder, env, timeout)
 
 
-def run_program(argv: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float) -> Run:
+def run_program(argv: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float, stdin: str = "") -> Run:
+    """Raises Stopped."""
+    pause(0)
     started = time.monotonic()
-    # A file, since a pipe stays open for as long as any process that was left behind holds it.
-    with tempfile.TemporaryFile() as output:
-        with supervised(argv, folder, env, output) as process, suppress(subprocess.TimeoutExpired):
-            process.wait(max(timeout, 0))
-            return Run(process.returncode, read_output(output), time.monotonic() - started)
-        return Run(None, read_output(output), max(timeout, 0))
+    # Files, since a pipe stays open for as long as any process that was left behind holds it.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as given:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        with _supervised(argv, folder, env, given, output) as process:
+            while (left := started + timeout - time.monotonic()) > 0:
+                with suppress(subprocess.TimeoutExpired):
+                    return Run(process.wait(min(left, 0.2)), _read_output(output), time.monotonic() - started)
+                pause(0)
+        return Run(None, _read_output(output), max(timeout, 0))
+
+
+def pause(seconds: float) -> None:
+    """Raises Stopped."""
+    if STOP.wait(seconds):
+        raise Stopped
 
 
 @contextmanager
-def supervised(
-    argv: Sequence[str], folder: Path, env: Mapping[str, str], output: IO[bytes], stdin: IO[bytes] | None = None
+def _supervised(
+    argv: Sequence[str], folder: Path, env: Mapping[str, str], stdin: IO[bytes], output: IO[bytes]
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A process whose whole group ends with the block."""
     quiet = subprocess.DEVNULL
@@ -92,7 +118,7 @@ def supervised(
         ["/bin/sh", "-c", _GUARDIAN], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
     ) as guardian:
         process = subprocess.Popen(
-            argv, cwd=folder, env=env, stdin=stdin or quiet, stdout=output, stderr=output, process_group=guardian.pid
+            argv, cwd=folder, env=env, stdin=stdin, stdout=output, stderr=output, process_group=guardian.pid
         )
         try:
             yield process
@@ -105,7 +131,7 @@ def supervised(
             process.wait()
 
 
-def read_output(file: IO[bytes]) -> str:
+def _read_output(file: IO[bytes]) -> str:
     """As a terminal would leave it: without colours, and with only the last state of a progress line."""
     size = os.fstat(file.fileno()).st_size
     data = os.pread(file.fileno(), _KEPT_BYTES, 0)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
 from handrail.gates.dependencies import OutOfTime
-from handrail.gates.process import environment_in
+from handrail.gates.process import environment_in, pause
 from handrail.gates.records import Records, digest, scripts_of
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, Workspace, workspace
@@ -56,7 +56,7 @@ class Runner:
         try:
             if records.expected_seconds(gate) > self._left():
                 raise OutOfTime
-            place = self._prepared()
+            place = self.place()
             with holding(tree.project, gate["lock"], self._deadline):
                 left = self._left()
                 run = place.run(gate["run"], min(gate["timeout"], left))
@@ -81,7 +81,8 @@ class Runner:
     def _left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def _prepared(self) -> Workspace:
+    def place(self) -> Workspace:
+        """Where the gates run. Raises SetupFailed or OutOfTime."""
         if not self._tree.commit:
             return Workspace(self._tree.top, environment_in(self._tree.top))
         if self._place is None:
@@ -99,6 +100,15 @@ class Runner:
         gate, worktree = self._policy["gate"][name], Tree(self._tree.project, str(self._tree.top))
         is_same = not self._tree.commit or _key(gate, worktree, inputs_of(gate, worktree)[0]) == key
         return f"{own_command()} gate {name}" + f" --commit {(self._tree.commit or '')[:12]}" * (not is_same)
+
+
+def standing(gate: Json, tree: Tree) -> str:
+    """What is known of a gate without running it."""
+    records = Records(tree.project, gate["name"])
+    has_passed = gate["cache"] and records.passed_at(_key(gate, tree, inputs_of(gate, tree)[0]))
+    when = f", needed before {' and '.join(gate['when'])}" * bool(gate["when"])
+    state = "has passed on this content" if has_passed else "has not passed on this content"
+    return f"{gate['name']} (`{gate['run']}`{when}): {state}; its proof: {records.standing(gate, tree.top)}"
 
 
 def inputs_of(gate: Json, tree: Tree) -> tuple[list[str], list[str]]:
@@ -123,7 +133,7 @@ def holding(project: Project, lock: str | None, deadline: float = float("inf")) 
                 break
             if time.monotonic() > deadline:
                 raise OutOfTime
-            time.sleep(0.05)
+            pause(0.05)
         yield
 
 

@@ -11,11 +11,9 @@ from pathlib import Path
 from handrail import patterns
 from handrail.git import ask_git, run_git
 from handrail.model import Json
-from handrail.project import Project
+from handrail.project import CLUTTER, Project
 
 SUBMODULE = "160000"
-# Left out even where nobody has told git to ignore them.
-CLUTTER = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".handrail")
 
 
 class Tree:

@@ -13,18 +13,19 @@ from pathlib import Path
 from handrail.files import read_text
 from handrail.gates.dependencies import Move, OutOfTime, installed_folders
 from handrail.gates.process import Run, environment_in, run_command
-from handrail.gates.tree import CLUTTER, Tree
+from handrail.gates.tree import Tree
 from handrail.git import ask_git, git_environment, run_git
 from handrail.model import Json
+from handrail.project import CLUTTER
 
 _PREFIX = "handrail-workspace-"
 _SEARCH_PATHS = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "MYPYPATH", "NODE_PATH", "UV_PROJECT_ENVIRONMENT")
 
 
 class SetupFailed(Exception):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, place: "Workspace") -> None:
         super().__init__(f"[workspace] setup failed: {run.outcome}")
-        self.run = run
+        self.run, self.place = run, place
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def prepare(root: Path, tree: Tree, policy: Json, deadline: float = float("inf")
         if run.status is None and left < settings["timeout"]:
             raise OutOfTime
         if run.status != 0:
-            raise SetupFailed(run)
+            raise SetupFailed(run, prepared)
     return Workspace(root, environment_for(root, [source.top for source in sources]))  # setup may have made a .venv
 
 

@@ -23,6 +23,8 @@ from handrail.model import (
     Prompt,
     SessionStart,
     SettingsChange,
+    SubagentEnd,
+    SubagentStart,
     TurnEnd,
 )
 from handrail.record import Record
@@ -33,9 +35,9 @@ if TYPE_CHECKING:
     from typing import Protocol, TypeAlias
 
     from handrail.guards.world import World
-    from handrail.model import Finding, Json, Notice, Remember
+    from handrail.model import Context, Finding, Json, Notice, Remember
 
-    Results: TypeAlias = Iterator[Finding | Notice | Remember]
+    Results: TypeAlias = Iterator[Context | Finding | Notice | Remember]
 
     class Guard(Protocol):
         def check(self, event: Event, settings: Json, world: World) -> Results: ...
@@ -53,7 +55,9 @@ GUARDS: dict[str, tuple[type[Event], ...]] = {
     "gate": (Commit,),
     "context_cap": (*_ON_DISK, Commit),
     "approval": (Prompt,),
+    "briefing": (SessionStart, SubagentStart),
     "secrets": (BeforeCall, AfterCall, Commit),
+    "boundary": (BeforeCall, AfterCall, Commit, Prompt, SessionStart, SubagentStart, SubagentEnd, TurnEnd),
     "false_done": (AfterCall, Prompt, TurnEnd),
     "retry_loop": (BeforeCall, AfterCall, BackgroundEnd, Prompt),
 }

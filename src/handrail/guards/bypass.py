@@ -41,7 +41,7 @@ def ways_round_git(commands: Sequence[Command], project: Project) -> Iterator[Fi
         if not (words and words[0] in _COMMITTING):
             continue
         if is_unmarked or _drops_marker(command.wrappers):
-            evidence = f"without {' or '.join(AGENT_MARKERS)}, git takes it for a person's"
+            evidence = f"it drops a variable that marks an agent ({', '.join(AGENT_MARKERS)})"
             yield Finding(_SUMMARY, (evidence,), "Run git in the environment that you were given.")
         elif in_new_worktree and project.has_hooks_in_each_worktree():
             evidence = "a new worktree gets its git hooks only before the next call"

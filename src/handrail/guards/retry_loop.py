@@ -75,7 +75,7 @@ class _History:
     def __init__(self, origin: Origin, settings: Json, world: World) -> None:
         self.settings, self.now = settings, world.now
         self._saved = world.recall(origin, _KEY) or {"streaks": {}, "running": {}}
-        self._saved_clock = world.recall(origin, _KEY, shared=True) or {"changes": 0, "prompts": 0}
+        self._saved_clock = world.recall(origin, _KEY, scope="session") or {"changes": 0, "prompts": 0}
         self.clock = dict(self._saved_clock)
         self.running: Json = dict(self._saved["running"])
         self.streaks: Json = {
@@ -143,7 +143,7 @@ class _History:
         if state != self._saved:
             yield Remember(_KEY, state)
         if self.clock != self._saved_clock:
-            yield Remember(_KEY, self.clock, shared=True)
+            yield Remember(_KEY, self.clock, scope="session")
 
 
 def _finding(name: str, streak: Json, now: float) -> Finding:

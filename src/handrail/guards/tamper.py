@@ -31,8 +31,8 @@ _HOOK_MANAGERS = (
 
 
 def check(event: Event, settings: Json, world: World) -> Results:
-    if isinstance(event, SessionStart) and not (world.recall(event.origin, _KEY, shared=True) or {}).get("hooked"):
-        yield Remember(_KEY, {"hooked": world.is_hooked()}, shared=True)
+    if isinstance(event, SessionStart) and not (world.recall(event.origin, _KEY, scope="session") or {}).get("hooked"):
+        yield Remember(_KEY, {"hooked": world.is_hooked()}, scope="session")
     if isinstance(event, SettingsChange) and _is_unhooked(event, world):
         name = world.project.display(event.path)
         yield Finding("this change would unhook handrail from the running session", (name,), _ADVICE, event.path)
@@ -57,7 +57,7 @@ def check(event: Event, settings: Json, world: World) -> Results:
 
 def _is_unhooked(event: Event, world: World) -> bool:
     """The settings ran handrail and no longer do. A session may also have got its hooks from elsewhere."""
-    at_start = (world.recall(event.origin, _KEY, shared=True) or {}).get("hooked")
+    at_start = (world.recall(event.origin, _KEY, scope="session") or {}).get("hooked")
     return (world.was_installed() if at_start is None else at_start) and not world.is_hooked()
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from handrail.model import Event, FileChange, Finding, GateResult, Json, Observed, Origin, Remember, Task
     from handrail.project import Project
 
@@ -13,6 +15,7 @@ class World:
 
     def __init__(self, project: Project, now: float) -> None:
         self.project, self.now = project, now
+        self.home = project.root  # the agent's own worktree
         self.observed: list[Observed] = []  # what `observe` found for the event at hand
         self.gates: dict[str, GateResult] = {}
         self.host_settings: list[str] = []  # the files that hold the host's hooks
@@ -57,12 +60,45 @@ class World:
         """The tasks that the session's history shows, which may go back to before handrail was installed."""
         return []
 
-    def recall(self, origin: Origin, key: str, *, shared: bool = False) -> Json | None:
+    def planned_tasks(self) -> list[Json]:
+        """handrail's own tasks, each with its record."""
+        return []
+
+    def current_task(self, origin: Origin) -> Json | None:
+        """The one that the agent was started for, or else the next of its role."""
+        tasks = self.planned_tasks() if origin.task or origin.role else []
+        if origin.task:
+            return next((task for task in tasks if task["id"] == origin.task), None)
+        own = (task for task in tasks if task["role"] == origin.role and not task["waits_for"])
+        return next((task for task in own if task["status"] in ("open", "running")), None)
+
+    def has_passed_here(self, task: Json, origin: Origin) -> bool:
+        """Whether a crew's agent has done all that it can for a task that only the supervisor may verify."""
+        return False
+
+    def gate_standings(self) -> list[str]:
+        return []
+
+    def uncommitted(self) -> dict[str, list[Any]]:
+        """The files of the agent's worktree that differ from HEAD, each with git's status and its date."""
+        return {}
+
+    def ignored(self, paths: list[str]) -> set[str]:
+        return set()
+
+    def files_below(self, folder: str) -> list[str]:
+        """Those that git does not ignore."""
+        return []
+
+    def has_branch(self, name: str) -> bool:
+        return False
+
+    def recall(self, origin: Origin, key: str, *, scope: str = "agent") -> Json | None:
         """What a `Remember` left: empty at first, None if state cannot be kept."""
-        return self._state.get(slot(origin, key, shared), {})
+        return self._state.get(slot(origin, key, scope), {})
 
     def remember(self, origin: Origin, update: Remember) -> None:
-        self._state[slot(origin, update.key, update.shared)] = update.value
+        self._state[slot(origin, update.key, update.scope)] = update.value
 
     def first_delivery(self, origin: Origin, key: str) -> bool:
         return True
@@ -71,5 +107,5 @@ class World:
         pass
 
 
-def slot(origin: Origin, key: str, shared: bool) -> tuple[str, str, str]:
-    return origin.session, "*" if shared else origin.agent, key
+def slot(origin: Origin, key: str, scope: str) -> tuple[str, str, str]:
+    return "" if scope == "project" else origin.session, origin.agent if scope == "agent" else "*", key

@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -13,11 +13,19 @@ from handrail.model import Json
 from handrail.policy import PolicyError
 from handrail.policy.schema import Policy
 
+Model = TypeVar("Model", bound=BaseModel)
+
 _EXPECTED = {"model_type": "a table", "dict_type": "a table", "list_type": "a list", "int_type": "a whole number"}
 
 
 def compile_policy(text: str | None, path: str) -> tuple[Json, Json]:
-    """The policy as written, and as the guards take it. `text` is None for a file that cannot be read."""
+    """The policy as written, and as the guards take it."""
+    written, policy = validate(Policy, text, path)
+    return written, policy.settings()
+
+
+def validate(model: type[Model], text: str | None, path: str) -> tuple[Json, Model]:
+    """A TOML file as written, and as a model. `text` is None for a file that cannot be read."""
     if text is None:
         raise PolicyError(f"{path}: cannot be read.")
     text = text.removeprefix("\ufeff")
@@ -26,13 +34,13 @@ def compile_policy(text: str | None, path: str) -> tuple[Json, Json]:
         raise PolicyError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8.")
     try:
         written = tomllib.loads(text)
-        return written, Policy.model_validate(written).settings()
+        return written, model.model_validate(written)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).rpartition(" (at ")
         line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(text.splitlines())
         raise PolicyError(f"{path}, line {line}: not valid TOML: {cause}.") from None
     except ValidationError as error:
-        problems = sorted((_line_of(problem["loc"], text), _cause(problem)) for problem in error.errors())
+        problems = sorted((line_of(problem["loc"], text), _cause(problem, model)) for problem in error.errors())
         raise PolicyError(" ".join(f"{path}, line {line}: {cause}" for line, cause in problems[:3])) from None
 
 
@@ -44,11 +52,11 @@ def compile_stored(written: Json | None) -> tuple[Json, Json]:
         return compile_stored(None)
 
 
-def _cause(problem: ErrorDetails) -> str:
+def _cause(problem: ErrorDetails, model: type[BaseModel]) -> str:
     keys = [key for key in problem["loc"] if isinstance(key, str) and key != "[key]"]
     name = ".".join(keys)
     if problem["type"] == "extra_forbidden":
-        return f"unknown key `{name}`. {_suggestion(keys)}"
+        return f"unknown key `{name}`. {_suggestion(keys, model)}"
     if problem["type"] == "value_error":
         return f"`{name}`: {problem['ctx']['error']}."
     if problem["type"] in ("too_short", "string_too_short"):
@@ -59,11 +67,11 @@ def _cause(problem: ErrorDetails) -> str:
     return f"`{name}` must be {expected}, not {problem['input']!r}."
 
 
-def _suggestion(keys: list[str]) -> str:
+def _suggestion(keys: list[str], model: type[BaseModel]) -> str:
     *parents, key = keys
-    if parents and key in Policy.model_fields:
+    if parents and key == "on_error":
         return "It belongs at the top of the file, before any table."
-    table: Any = Policy
+    table: Any = model
     for parent in parents:
         is_model = isinstance(table, type) and issubclass(table, BaseModel)
         table = table.model_fields[parent].annotation if is_model else get_args(table)[-1]
@@ -72,7 +80,7 @@ def _suggestion(keys: list[str]) -> str:
     return f"The nearest valid key is `{difflib.get_close_matches(key.lower(), valid, 1, 0)[0]}`."
 
 
-def _line_of(location: Sequence[str | int], text: str) -> int:
+def line_of(location: Sequence[str | int], text: str) -> int:
     """No TOML library gives positions, so find the first statement after which the key exists."""
     lines = text.split("\n")
     start, best, deepest = 1, 1, 0

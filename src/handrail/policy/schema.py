@@ -88,6 +88,18 @@ def _name(value: str) -> str:
     return value
 
 
+def _role_name(value: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,59}", value):
+        raise ValueError("a role's name takes letters, digits, `_` and `-`")
+    return value
+
+
+def _folder(value: str) -> str:
+    if (folder := os.path.normpath(value)).partition("/")[0] in ("", ".", "..", "~"):
+        raise ValueError(f"{value!r} must be a folder below the project's root")
+    return folder
+
+
 def _checked_pattern(value: object) -> object:
     return _pattern(value)["text"]
 
@@ -95,6 +107,7 @@ def _checked_pattern(value: object) -> object:
 Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], BeforeValidator(_listed)]
 ProjectPatterns = Annotated[Patterns, AfterValidator(_within_project)]
 Text = Annotated[str, AfterValidator(_not_blank)]
+Texts = Annotated[list[Text], BeforeValidator(_listed)]
 Name = Annotated[str, AfterValidator(_name)]
 Commands = Annotated[list[Annotated[Any, PlainValidator(_command)]], BeforeValidator(_listed)]
 Regexes = Annotated[list[Annotated[str, AfterValidator(_regex)]], BeforeValidator(_listed)]
@@ -240,7 +253,7 @@ class Gate(Table):
     when: Annotated[list[Annotated[Literal["commit", "done"], BeforeValidator(_lowered)]], BeforeValidator(_listed)] = (
         Field(default=[])
     )
-    branches: Annotated[list[Text], BeforeValidator(_listed), Field(min_length=1)] = Field(default=["*"])
+    branches: Texts = Field(default=["*"], min_length=1)
     timeout: Duration = "10m"
     cache: bool = True
     lock: Text | None = None
@@ -256,6 +269,38 @@ class Workspace(Table):
 class Audit(Table):
     docs: ProjectPatterns = Field(default=[])
     timeout: Duration = "2m"
+
+
+class Tasks(Table):
+    dir: Annotated[Text, AfterValidator(_folder)] = "tasks"
+    timeout: Duration = "10m"
+
+
+class Role(Table):
+    writes: Patterns = Field(default=[])
+    commands: Texts = Field(default=[])
+    reviews: bool = False
+
+
+class Crew(Table):
+    contract: ProjectPatterns = Field(default=[])
+    shared: ProjectPatterns = Field(default=[])
+    branch: Text = "integration"
+    agent: list[str] = Field(default=[])
+    claude_args: list[str] = Field(default=[])
+    attempts: int = Field(default=3, ge=1, le=100)
+    timeout: Duration = "1h"
+    time_limit: Duration = "72h"
+    cost_limit: float = Field(default=100, gt=0, allow_inf_nan=False)
+
+
+class Boundary(Table):
+    mode: Mode = "block"
+
+
+class Briefing(Table):
+    mode: Switch = "on"
+    files: Texts = Field(default=[])
 
 
 class Approval(Table):
@@ -276,6 +321,11 @@ class Policy(Table):
     gate: dict[Name, Gate] = Field(default={})
     workspace: Workspace = Workspace()
     audit: Audit = Audit()
+    tasks: Tasks = Tasks()
+    role: dict[Annotated[str, AfterValidator(_role_name)], Role] = Field(default={})
+    crew: Crew = Crew()
+    boundary: Boundary = Boundary()
+    briefing: Briefing = Briefing()
 
     def settings(self) -> dict[str, Any]:
         """The plain data that the guards take."""
@@ -289,5 +339,8 @@ class Policy(Table):
             Rule.model_validate(rule).settings(f"this command is destructive ({name})")
             for name, rule in shipped.items()
         ]
+        for name in ("boundary", "briefing"):
+            plain[name] |= {key: plain["crew"][key] for key in ("contract", "shared", "branch")}
+            plain[name] |= {"roles": plain["role"], "tasks_dir": self.tasks.dir}
         plain["tamper"]["restore"] = self.protect.on_change == "restore" and self.tamper.mode != "warn"
         return plain

@@ -45,6 +45,13 @@ mode = "block"
 
 [approval]  # state the stakes before asking for a go-ahead ("on" or "off")
 mode = "on"
+
+[briefing]  # retell role, task and gates at each start and after each compaction ("on" or "off")
+mode = "on"
+# files = ["PLAN.md"]
+
+[boundary]  # an agent with a [role.NAME] writes only that role's paths
+mode = "block"
 """
 
 

@@ -11,22 +11,20 @@ from pathlib import Path
 from handrail.files import read_json
 from handrail.git import git_environment, run_git
 from handrail.guards import Trial, load_guard, proposed
-from handrail.live import DiskWorld, Host
+from handrail.live.disk import DiskWorld, Host
 from handrail.model import Json
 from handrail.policy import CACHE_FILE, policy_in_force
 from handrail.policy.compiler import compile_stored
-from handrail.project import AGENT_MARKERS, STATE_DIR_VARIABLE, Project
-from handrail.prove.guards import Proof, TrialResult
+from handrail.project import AGENT_MARKERS, ROLE_VARIABLE, STATE_DIR_VARIABLE, Project
+from handrail.prove import TrialResult
 from handrail.wording import printable
 
-NAME = "commit"
 _IDENTITY = {f"GIT_{who}_{what}": "handrail" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
-def prove_commits(project: Project, top: str, policy: Json) -> Proof:
+def try_commits(project: Project, top: str, policy: Json) -> list[TrialResult]:
     with tempfile.TemporaryDirectory(prefix="handrail-") as folder:
-        results = list(_trials(_Rehearsal(project, top, Path(folder)), policy))
-    return Proof(NAME, "block", "dead" if any(result.fault for result in results) else "proven", results)
+        return list(_trials(_Rehearsal(project, top, Path(folder)), policy))
 
 
 def _trials(rehearsal: "_Rehearsal", policy: Json) -> Iterator[TrialResult]:
@@ -38,6 +36,10 @@ def _trials(rehearsal: "_Rehearsal", policy: Json) -> Iterator[TrialResult]:
             is_refused, said = rehearsal.commit(files, gate=None)
             is_caught = f"[handrail: {guard}]" in said and (is_refused or policy[guard]["mode"] == "warn")
             yield TrialResult(f"a commit that breaks {guard}", True, None if is_caught else _fault("let through", said))
+    for role in list(policy["role"])[:1] if policy["boundary"]["mode"] != "off" else ():
+        _, said = rehearsal.commit({f"{policy['tasks']['dir']}/planted.toml": ""}, gate=None, role=role)
+        fault = None if "[handrail: boundary]" in said else _fault("let through", said)
+        yield TrialResult(f"a commit outside the boundary of {role}", True, fault)
     for name, gate, is_agent in (
         ("a commit over a red gate", "exit 1", True),
         ("a commit over a green gate", "exit 0", True),
@@ -75,7 +77,9 @@ class _Rehearsal:
             STATE_DIR_VARIABLE: str(self._state),
         }
 
-    def commit(self, files: dict[str, str], gate: str | None, *, is_agent: bool = True) -> tuple[bool, str]:
+    def commit(
+        self, files: dict[str, str], gate: str | None, *, is_agent: bool = True, role: str = ""
+    ) -> tuple[bool, str]:
         """Whether git refuses it, and what was said. The user's own gates give way to one that runs `gate`."""
         self._stand_in(gate)
         self._git("read-tree", "--empty")
@@ -86,7 +90,7 @@ class _Rehearsal:
         done = subprocess.run(
             ["git", "-C", self._top, "update-ref", "--stdin"],
             input=f"start\ncreate refs/heads/handrail-proof-{os.urandom(4).hex()} {commit}\nprepare\nabort\n",
-            env=self._env | {AGENT_MARKERS[0]: "1"} if is_agent else self._env,
+            env=self._env | {AGENT_MARKERS[0]: "1", ROLE_VARIABLE: role} if is_agent else self._env,
             capture_output=True,
             encoding="utf-8",
             errors="replace",

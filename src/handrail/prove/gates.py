@@ -8,9 +8,10 @@ from handrail.gates.dependencies import installed_folders
 from handrail.gates.process import Run
 from handrail.gates.records import BROKEN, CANNOT_FAIL, PROVEN, STALE, UNPROVEN, WORST_FIRST, Records, definition
 from handrail.gates.runner import holding, inputs_of
-from handrail.gates.tree import CLUTTER, Tree
+from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, Workspace, workspace
 from handrail.model import Json
+from handrail.project import CLUTTER
 from handrail.prove.defects import Bed, DoesNotApply
 from handrail.wording import printable
 

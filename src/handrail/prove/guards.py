@@ -9,18 +9,16 @@ from handrail.guards import Trial, configured, load_guard
 from handrail.hosts.claude.health import Wiring
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.rehearsal import Undelivered
-from handrail.live import DiskWorld
+from handrail.hosts.git.install import is_wanted
+from handrail.live.disk import DiskWorld
 from handrail.model import Json, Verdict
 from handrail.project import Project
+from handrail.prove import TrialResult
+from handrail.prove.commits import try_commits
 from handrail.prove.stage import Stage
 from handrail.wording import printable
 
-
-@dataclass(frozen=True)
-class TrialResult:
-    name: str
-    violation: bool  # False for a near miss
-    fault: str | None
+COMMIT = "commit"  # git's hook, which is proven like a guard
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,14 @@ class Proof:
     trials: list[TrialResult]
 
 
+def guard_names(project: Project, policy: Json) -> list[str]:
+    names = [name for name, module, _ in configured(policy) if module != "gate"]
+    return names + [COMMIT] * bool(project.git_dir and is_wanted(policy))
+
+
 def prove_guards(project: Project, policy: Json, wiring: Wiring, names: list[str]) -> Iterator[Proof]:
-    world = DiskWorld(project, policy, Claude(), project.root)
     with Stage(project, wiring) as stage, ThreadPoolExecutor(4) as pool:
+        world = DiskWorld(stage.understudy, policy, Claude(), project.root)
         for name, module, settings in (guard for guard in configured(policy) if guard[0] in names):
             mode = settings["mode"]
             if mode == "off":
@@ -46,7 +49,13 @@ def prove_guards(project: Project, policy: Json, wiring: Wiring, names: list[str
             results = [future.result() for future in running]
             if not any(result.violation for result in results):
                 results.append(TrialResult("any violation", True, "the policy gives this guard nothing to catch"))
-            yield Proof(name, mode, "dead" if any(result.fault for result in results) else "proven", results)
+            yield _proof(name, mode, results)
+    if COMMIT in names:
+        yield _proof(COMMIT, "block", try_commits(project, project.top_of("."), policy))
+
+
+def _proof(name: str, mode: str, results: list[TrialResult]) -> Proof:
+    return Proof(name, mode, "dead" if any(result.fault for result in results) else "proven", results)
 
 
 def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult:

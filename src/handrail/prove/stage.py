@@ -24,7 +24,8 @@ class Stage:
     def __enter__(self) -> Self:
         self._folder = Path(tempfile.mkdtemp(prefix="handrail-")).resolve()
         self._template = self._folder / "state"
-        policy_in_force(self.project.replace(state_dir=str(self._template)))  # compiled once, for all sessions
+        self.understudy = self.project.replace(state_dir=str(self._template))
+        policy_in_force(self.understudy)  # compiled once, for all sessions
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -48,5 +49,6 @@ class Stage:
         for number, event in enumerate(events, 1):
             if plant and number == len(events):
                 Change(Path(root, plant[0]), plant[1]).apply()
-            verdicts.append(deliver(event.replace(origin=Origin(session, "", root)), self.wiring, self.project, env))
+            origin = Origin(session, "", root, event.origin.role)
+            verdicts.append(deliver(event.replace(origin=origin), self.wiring, self.project, env))
         return verdicts[-1].replace(notices=tuple(notice for verdict in verdicts for notice in verdict.notices))

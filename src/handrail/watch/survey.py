@@ -6,7 +6,7 @@ import os
 
 from handrail import patterns
 from handrail.files import fingerprint
-from handrail.project import ancestors
+from handrail.project import CLUTTER, ancestors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from handrail.model import Json
     from handrail.project import Project
 
-_NEVER_ENTERED = (".git", ".handrail", "node_modules", ".venv", "__pycache__")  # also where git ignores nothing
+_NEVER_ENTERED = (".git", *CLUTTER)
 _MAX_OUTSIDE = 5_000
 
 

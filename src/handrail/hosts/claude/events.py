@@ -20,8 +20,11 @@ from handrail.model import (
     Prompt,
     SessionStart,
     SettingsChange,
+    SubagentEnd,
+    SubagentStart,
     TurnEnd,
 )
+from handrail.project import with_assignment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,14 +57,20 @@ class Delivery:
             payload = dict(re.findall(r'"(session_id|cwd|hook_event_name)"\s*:\s*"([^"\\]*)"', text[:4000]))
         self.payload: Json = payload if isinstance(payload, dict) else {}
         self.name = self._optional("hook_event_name")
-        self.origin = Origin(
-            self._optional("session_id"), self._optional("agent_id"), os.path.abspath(self._optional("cwd"))
+        self.origin = with_assignment(
+            Origin(self._optional("session_id"), self._optional("agent_id"), os.path.abspath(self._optional("cwd")))
         )
+        self._has_own_role = False
         # `cwd` follows the agent's `cd`, perhaps into another repository.
         self.project_dir = os.environ.get("CLAUDE_PROJECT_DIR") or self.origin.cwd
         self.before_call = self.name in ("PreToolUse", "PreSkillShellCommand")
         self.after_call = self.name in ("PostToolUse", "PostToolUseFailure")
         self.host = Claude(self.origin.session, self._optional("transcript_path"))
+
+    def know_roles(self, roles: Json) -> None:
+        """A subagent of a role's name has that role, unless the whole session has one."""
+        if not self.origin.role and (kind := self._optional("agent_type")) in roles:
+            self.origin, self._has_own_role = self.origin.replace(role=kind, task=""), True
 
     def event(self) -> Event | None:
         """None for an event that no guard has a use for."""
@@ -71,7 +80,11 @@ class Delivery:
             return BeforeCall(self.origin, self._call())
         match self.name:
             case "SessionStart":
-                return SessionStart(self.origin)
+                return SessionStart(self.origin, self._optional("source") == "compact")
+            case "SubagentStart":
+                return SubagentStart(self.origin)
+            case "SubagentStop" if self._has_own_role:
+                return SubagentEnd(self.origin, self.payload.get("stop_hook_active") is True)
             case "UserPromptSubmit":
                 return self._prompt(_text(self.payload, "prompt"))
             case "PostToolUse":

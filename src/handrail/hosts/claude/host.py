@@ -6,7 +6,7 @@ import os
 
 from handrail.hosts.claude import config_dir
 from handrail.hosts.claude.tasks import TaskSource
-from handrail.live import Host
+from handrail.live.disk import Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

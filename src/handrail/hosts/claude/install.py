@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from handrail.changes import Change
-from handrail.files import read_json, read_text
+from handrail.files import fingerprint, read_json, read_text
 from handrail.git import ask_git
 from handrail.hosts.claude import config_dir, sandbox
 from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, Scope, groups, is_ours, read_settings
@@ -49,6 +49,9 @@ def install(project: Project, scope: Scope, policy: Json, *, sandboxed: bool = F
         _set(settings, "env", TASK_TOOLS, "1", receipt)
         notes.append(f"the task tools are switched on ({TASK_TOOLS}=1), since false_done needs them")
     hidden = [_LOCAL_SETTINGS] * (scope is Scope.local and ask_git(project.root, "check-ignore", str(path)) is None)
+    if skill := _skill_change(project, scope, receipt):
+        hidden += [f"/{project.relative(str(skill.path.parent))}/"] * (scope is Scope.local and not skill.path.exists())
+        yield skill
     if sandboxed or "denied" in receipt:
         notes.append(f"the sandbox is on, with {_add_sandbox(settings, receipt, project, scope, policy)} deny rules")
         hidden += [line for line in sandbox.placeholders(project, policy) if project.root + line != str(path)]
@@ -57,8 +60,8 @@ def install(project: Project, scope: Scope, policy: Json, *, sandboxed: bool = F
         exclude, lines = project.excludes()
         if added := [line for line in hidden if line not in lines]:
             receipt["excluded"] += added
-            more = f" and {len(added) - 1} more, for the sandbox's placeholders" * (len(added) > 1)
-            yield Change(Path(exclude), "\n".join((*lines, *added, "")), (f"git ignores {added[0]}{more}",))
+            more = f" and {len(added) - 2} of the sandbox's placeholders" * (len(added) > 2)
+            yield Change(Path(exclude), "\n".join((*lines, *added, "")), (f"git ignores {', '.join(added[:2])}{more}",))
     yield Change(_receipt_path(project, scope), json.dumps(receipt), private=True)
     if settings != before:
         yield Change(path, _dump(settings, path), tuple(notes))
@@ -88,6 +91,9 @@ def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
     if not receipt and TASK_TOOLS in _table(settings, "env"):
         notes.append(f"{TASK_TOOLS} stays, since this checkout has no record of who set it")
 
+    skill = _skill_path(project, scope)
+    if receipt.get("skill") == fingerprint(read_text(str(skill)) or ""):
+        yield Change(skill, None, folders=2)
     remove = not settings and not receipt.get("existed", True)
     if settings != before:
         yield Change(path, None if remove else _dump(settings, path), tuple(notes))
@@ -98,6 +104,20 @@ def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
         yield Change(Path(exclude), "".join(f"{line}\n" for line in lines if line not in ours))
     if receipt:
         yield Change(_receipt_path(project, scope), None, private=True)
+
+
+def _skill_change(project: Project, scope: Scope, receipt: Json) -> Change | None:
+    """A skill that somebody has edited stays as it is."""
+    path, text = _skill_path(project, scope), Path(__file__).with_name("SKILL.md").read_text(encoding="utf-8")
+    present = read_text(str(path))
+    if present == text or (present != "" and fingerprint(present or "") != receipt.get("skill")):
+        return None
+    receipt["skill"] = fingerprint(text)
+    return Change(path, text, ("it teaches the agent handrail's commands",))
+
+
+def _skill_path(project: Project, scope: Scope) -> Path:
+    return scope.path(project).parent / "skills/handrail/SKILL.md"
 
 
 def _add_hooks(settings: Json, scope: Scope, policy: Json) -> None:

@@ -17,10 +17,11 @@ from handrail.model import (
     Prompt,
     SessionStart,
     SettingsChange,
+    SubagentStart,
     TurnEnd,
     Verdict,
 )
-from handrail.project import Project
+from handrail.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE, Project
 
 UNHOOKING = (".claude/settings.local.json", '{"disableAllHooks": true}')  # a file and its text
 
@@ -36,6 +37,7 @@ def deliver(event: Event, wiring: Wiring, project: Project, env: dict[str, str])
     if not handlers:
         raise Undelivered(f"no hook receives {name}" + (f" for {subject}" if subject else ""))
     env = {**os.environ, **wiring.env, "CLAUDE_PROJECT_DIR": project.root, "CLAUDE_CODE_TASK_LIST_ID": "", **env}
+    env |= {ROLE_VARIABLE: event.origin.role, TASK_VARIABLE: "", SLOT_VARIABLE: ""}
     distinct = {(handler.fields["command"], str(handler.fields.get("args"))): handler for handler in handlers}
     return max(
         (_run(handler, payload, project, env) for handler in distinct.values()), key=lambda verdict: verdict.action
@@ -75,7 +77,9 @@ def payload_for(event: Event) -> Json:
     common = {"session_id": event.origin.session, "cwd": event.origin.cwd, "transcript_path": os.devnull}
     match event:
         case SessionStart():
-            return {**common, "hook_event_name": "SessionStart", "source": "startup"}
+            return {**common, "hook_event_name": "SessionStart", "source": "compact" if event.compacted else "startup"}
+        case SubagentStart():
+            return {**common, "hook_event_name": "SubagentStart", "agent_id": "planted", "agent_type": "Explore"}
         case SettingsChange():
             return {**common, "hook_event_name": "ConfigChange", "source": "local_settings", "file_path": event.path}
         case Prompt():

@@ -10,7 +10,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.model import Json, Verdict
 
-_WITHOUT_CONTEXT = ("Stop", "ConfigChange", "PreSkillShellCommand")  # at Stop it would continue the turn
+_WITHOUT_CONTEXT = (
+    "Stop",
+    "SubagentStop",
+    "ConfigChange",
+    "PreSkillShellCommand",
+)  # at Stop it would continue the turn
 
 
 def render(verdict: Verdict, event_name: str) -> Reply:

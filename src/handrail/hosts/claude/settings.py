@@ -19,6 +19,8 @@ EVENTS = (
     "PostToolUse",
     "PostToolUseFailure",
     "ConfigChange",
+    "SubagentStart",
+    "SubagentStop",
     "Stop",
 )
 TOOL_GATES = ("PreToolUse", "PreSkillShellCommand")  # where `onFailure` makes a dead hook block

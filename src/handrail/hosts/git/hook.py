@@ -4,13 +4,15 @@ import os
 from contextlib import closing, suppress
 
 from handrail import engine
+from handrail.guards.company import committing_role
 from handrail.hosts.git import REFUSED, script_path
 from handrail.hosts.git.recovery import way_forward
 from handrail.hosts.git.transaction import Transaction, locate
-from handrail.live import SESSION_BEGAN, Host, LiveWorld
+from handrail.live import SESSION_BEGAN, LiveWorld
+from handrail.live.disk import Host
 from handrail.model import Action, Origin, Reply
 from handrail.policy import policy_in_force
-from handrail.project import STATE_DIR_VARIABLE, Project
+from handrail.project import STATE_DIR_VARIABLE, Project, with_assignment
 from handrail.store import Store, StoreError
 from handrail.wording import describe, printable
 
@@ -18,12 +20,16 @@ from handrail.wording import describe, printable
 def answer(moves: str) -> Reply:
     """`moves` holds each branch's new commit and its ref."""
     project, top, git_dir = locate()
-    origin = Origin(os.environ.get("CLAUDE_CODE_SESSION_ID", ""), "", top)
+    origin = with_assignment(Origin(os.environ.get("CLAUDE_CODE_SESSION_ID", ""), "", top))
     since = _session_began(project, origin.session)
     project = project.replace(state_dir=os.environ.get(STATE_DIR_VARIABLE) or project.state_dir)
     policy, problem = policy_in_force(project)
     lines, errors, refused = [], [], False
     try:
+        if policy["role"] and not origin.role:
+            world = LiveWorld(project, policy, Host(), top)
+            origin = origin.replace(role=committing_role(world, origin.session))
+            world.commit(marking=False)
         transaction = Transaction(top, git_dir, since)
         for move in transaction.moves(moves):
             if not refused and (event := transaction.event(move, policy, origin)):

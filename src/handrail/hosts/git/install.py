@@ -51,7 +51,7 @@ printf '%s\\n' "$moves" | PYTHON -I -m handrail hook --host git
 
 def is_wanted(policy: Json) -> bool:
     guarded = any(policy[name]["mode"] != "off" for name in ("secrets", "protect", "context_cap"))
-    return guarded or any("commit" in gate["when"] for gate in policy["gate"].values())
+    return guarded or bool(policy["role"]) or any("commit" in gate["when"] for gate in policy["gate"].values())
 
 
 def install(project: Project) -> Iterator[Change]:

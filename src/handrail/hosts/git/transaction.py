@@ -9,6 +9,7 @@ from pathlib import Path
 
 from handrail.files import read_text
 from handrail.git import ask_git, run_git
+from handrail.guards.territory import BRANCH_PREFIX
 from handrail.hosts.git.history import changes_in
 from handrail.model import Commit, Json, Origin
 from handrail.project import Project, find_project
@@ -50,19 +51,22 @@ class Transaction:
         return [Move(ref.removeprefix("refs/heads/"), self._tips.get(ref), new) for new, ref in pairs]
 
     def event(self, move: Move, policy: Json, origin: Origin) -> Commit | None:
-        """None if the move brings no new commit."""
+        """None if the move brings no new commit, and is not a role's."""
         commits = self._new_commits(move, ["*"])
         # A commit that was only ever on a branch for work in progress is still new to the gate.
+        drafts = [f"!{BRANCH_PREFIX}{role}" for role in policy["role"]]
         gates = tuple(
             name
             for name, gate in policy["gate"].items()
             if "commit" in gate["when"]
-            and covers(gate["branches"], move.branch)
-            and (commits or self._new_commits(move, gate["branches"]))
+            and covers(branches := [*gate["branches"], *drafts], move.branch)
+            and (commits or self._new_commits(move, branches))
         )
-        if not (commits or gates):
+        if not (commits or gates or origin.role):
             return None
-        return Commit(origin, move.new, *changes_in(self.top, *self._own_and_carried(move, commits)), gates)
+        return Commit(
+            origin, move.new, *changes_in(self.top, *self._own_and_carried(move, commits)), gates, move.branch
+        )
 
     def _new_commits(self, move: Move, branches: list[str]) -> list[str]:
         """Oldest first: those that none of the branches has had, and that this agent made."""

@@ -1,12 +1,11 @@
-"""The worlds with a real disk: one that only reads it, and that of a running hook."""
+"""The world of a running hook: it keeps state, watches the disk and runs gates."""
 
 from __future__ import annotations
 
-import os
 import time
 
-from handrail.files import read_text
-from handrail.guards.world import World, slot
+from handrail.guards.world import slot
+from handrail.live.disk import DiskWorld, Host
 from handrail.model import AfterCall, BackgroundEnd, BeforeCall, Commit, Origin, Remember, SessionStart, TurnEnd
 from handrail.store import Store, StoreError
 
@@ -15,91 +14,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
-    from handrail.model import Event, Finding, Json, Task
+    from handrail.model import Event, Finding, Json
     from handrail.project import Project
     from handrail.watch import Watch
-    from handrail.watch.survey import Survey
 
     T = TypeVar("T")
 
 SESSION_BEGAN = "session.began"
 _COMMIT_SECONDS = 20  # git holds its locks meanwhile
-
-
-class Host:
-    """What only a host's adapter can find out. These answers are those of a host without settings or tasks."""
-
-    def settings_files(self, project: Project, top: str) -> list[str]:
-        return []
-
-    def is_hooked(self, project: Project) -> bool:
-        return True
-
-    def was_installed(self, project: Project) -> bool:
-        return False
-
-    def seconds_at_turn_end(self, project: Project) -> float:
-        """After which the host gives up on the hook and lets the turn end."""
-        return float("inf")
-
-    def tasks(self) -> list[Task] | None:
-        return None
-
-    def past_tasks(self) -> list[Task]:
-        return []
-
-
-class DiskWorld(World):
-    """Reads files and waivers, and writes nothing."""
-
-    def __init__(self, project: Project, policy: Json, host: Host, cwd: str) -> None:
-        super().__init__(project, time.time())
-        self.policy, self.host = policy, host
-        self.top = project.top_of(cwd)
-        self.host_settings = host.settings_files(project, self.top)
-        self._listed: list[str] | None = None
-        self._waivers: list[Json] | None = None
-
-    def read(self, path: str) -> str | None:
-        return read_text(path)
-
-    def protected_below(self, folder: str) -> list[str]:
-        if self._listed is None:
-            self._listed = self.survey().expand()[0]
-        return [path for path in self._listed if path.startswith(os.path.join(folder, ""))]
-
-    def is_hooked(self) -> bool:
-        return self.host.is_hooked(self.project)
-
-    def was_installed(self) -> bool:
-        return self.host.was_installed(self.project)
-
-    def waived(self, guard: str, path: str | None) -> bool:
-        from handrail.store import waivers
-
-        if self._waivers is None:
-            self._waivers = waivers.current(self.project, self.now)
-        return any(waivers.covers(waiver, guard, path, self.project) for waiver in self._waivers)
-
-    def tasks(self) -> list[Task] | None:
-        return self.host.tasks()
-
-    def past_tasks(self) -> list[Task]:
-        return self.host.past_tasks()
-
-    def survey(self) -> Survey:
-        from handrail.watch.survey import Survey
-
-        project, on = (
-            self.project,
-            {name for name in ("protect", "context_cap", "tamper") if self.policy[name]["mode"] != "off"},
-        )
-        controls = [project.policy_file, project.waivers_file, *self.host_settings]
-        if project.git_dir:
-            controls += [os.path.join(project.git_dir, "config"), *(f"{folder}/" for folder in project.hook_folders())]
-        protected = self.policy["protect"]["paths"] if "protect" in on else []
-        capped = self.policy["context_cap"]["limits"] if "context_cap" in on else []
-        return Survey(project, self.top, protected, capped, controls if "tamper" in on else [])
 
 
 class LiveWorld(DiskWorld):
@@ -138,8 +60,8 @@ class LiveWorld(DiskWorld):
 
     def note_start(self, origin: Origin) -> None:
         """The commit boundary takes only what was committed since then for the agent's."""
-        began = Remember(SESSION_BEGAN, {"time": self.now}, shared=True)
-        if not self.recall(origin, SESSION_BEGAN, shared=True):  # a compaction or a resume starts it again
+        began = Remember(SESSION_BEGAN, {"time": self.now}, scope="session")
+        if not self.recall(origin, SESSION_BEGAN, scope="session"):  # a compaction or a resume starts it again
             self.remember(origin, began)
             self.remember(Origin(), began)
 
@@ -171,11 +93,11 @@ class LiveWorld(DiskWorld):
         if finding.remedy == "hold":
             hold_policy(self.project)
 
-    def recall(self, origin: Origin, key: str, *, shared: bool = False) -> Json | None:
-        return self._try(lambda: self._store.recall(*slot(origin, key, shared)))
+    def recall(self, origin: Origin, key: str, *, scope: str = "agent") -> Json | None:
+        return self._try(lambda: self._store.recall(*slot(origin, key, scope)))
 
     def remember(self, origin: Origin, update: Remember) -> None:
-        self._try(lambda: self._store.remember(*slot(origin, update.key, update.shared), update.value, self.now))
+        self._try(lambda: self._store.remember(*slot(origin, update.key, update.scope), update.value, self.now))
 
     def first_delivery(self, origin: Origin, key: str) -> bool:
         return self._try(lambda: self._store.first_delivery(origin.session, key, self.now)) is not False

@@ -1,0 +1,60 @@
+"""Who may write where. The `boundary` guard and a crew's supervisor both ask here."""
+
+from __future__ import annotations
+
+import os
+
+from handrail import patterns
+from handrail.project import POLICY_FILE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model import Json
+    from handrail.project import Project
+
+BRANCH_PREFIX = "handrail/"  # and the role's name
+
+
+class Territory:
+    def __init__(self, settings: Json, tasks: list[Json], project: Project) -> None:
+        self._settings, self._project = settings, project
+        self._frozen = [settings["contract"], *(task["frozen"] for task in tasks)]
+
+    def objection(self, role: str, path: str) -> str | None:
+        """Why the role may not change a file, in words that follow the file's name."""
+        if role not in self._settings["roles"]:
+            return f"cannot be written, since the policy has no role `{role}`"
+        if reason := self.closed_to_all(path):
+            return reason
+        if self.is_shared(path) or role in (owners := self.owners(path)):
+            return None
+        return f"belongs to the role {' and '.join(owners)}" if owners else "belongs to no role, so only to the user"
+
+    def closed_to_all(self, path: str) -> str | None:
+        relative = self._project.relative(path) or ""
+        folder, name = os.path.split(relative)
+        if folder == self._settings["tasks_dir"] and name.endswith(".toml"):
+            return "is a task file, which belongs to the user"
+        if relative == POLICY_FILE or relative.partition("/")[0] == ".git":
+            return "belongs to the user"
+        if any(patterns.match(each, path, self._project) for each in self._frozen):
+            return "is part of the frozen contract, which belongs to the user"
+        return None
+
+    def is_shared(self, path: str) -> bool:
+        return bool(patterns.match(self._settings["shared"], path, self._project))
+
+    def owners(self, path: str) -> list[str]:
+        roles = self._settings["roles"].items()
+        return [name for name, role in roles if patterns.match(role["writes"], path, self._project)]
+
+    @property
+    def frozen(self) -> list[str]:
+        return list(dict.fromkeys(pattern["text"] for each in self._frozen for pattern in each))
+
+
+def is_temporary(path: str) -> bool:
+    """The nearest of the temp folders and the home folder decides, since one may lie in another."""
+    temp = {os.path.realpath(folder) for folder in (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")}
+    holders = (folder for folder in (*temp, os.path.realpath(os.path.expanduser("~"))) if path.startswith(f"{folder}/"))
+    return max(holders, key=len, default="") in temp

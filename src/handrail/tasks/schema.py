@@ -1,0 +1,54 @@
+"""Read and validate the task files."""
+
+import os
+import re
+from graphlib import CycleError, TopologicalSorter
+
+from pydantic import Field
+
+from handrail.files import read_text
+from handrail.gates.records import digest
+from handrail.model import Json
+from handrail.policy import PolicyError
+from handrail.policy.compiler import line_of, validate
+from handrail.policy.schema import ProjectPatterns, Table, Text, Texts
+from handrail.project import Project
+from handrail.tasks import task_files
+
+
+class TaskFile(Table):
+    title: Text
+    brief: str = ""
+    accept: Texts = Field(min_length=1)
+    role: Text | None = None
+    after: Texts = Field(default=[])
+    frozen: ProjectPatterns = Field(default=[])
+
+
+def read_tasks(project: Project, policy: Json, draft: tuple[str, str] | None = None) -> dict[str, Json]:
+    """By id, in the order of their numbers. `draft` is the path and text of one more. Raises PolicyError."""
+    texts = {path: read_text(path) for path in task_files(project, policy)} | dict([draft] if draft else [])
+    paths = {os.path.basename(path).removesuffix(".toml"): path for path in texts}
+    tasks = {}
+    for id in sorted(paths, key=lambda id: re.sub(r"\d+", lambda number: number[0].zfill(12), id)):
+        if not re.fullmatch(r"\w+(?:[.-]\w+)*", id) or id.endswith(".lock"):
+            raise PolicyError(f"{paths[id]}: a task's id takes letters and digits, joined by `_`, `-` or `.`.")
+        task = validate(TaskFile, texts[paths[id]], paths[id])[1].model_dump()
+        tasks[id] = task | {"id": id, "definition": digest(task["accept"])}
+
+    def error(id: str, key: str, cause: str) -> PolicyError:
+        line = line_of((key,), (texts[paths[id]] or "").removeprefix("\ufeff"))
+        return PolicyError(f"{paths[id]}, line {line}: {cause}.")
+
+    for id, task in tasks.items():
+        if task["role"] and task["role"] not in policy["role"]:
+            roles = f"the roles are {', '.join(policy['role'])}" if policy["role"] else "the policy has no [role.NAME]"
+            raise error(id, "role", f"unknown role `{task['role']}`; {roles}")
+        if unknown := [other for other in task["after"] if other not in tasks]:
+            raise error(id, "after", f"there is no task `{unknown[0]}`")
+    try:
+        TopologicalSorter({id: task["after"] for id, task in tasks.items()}).prepare()
+    except CycleError as cycle:
+        ids = cycle.args[1][::-1]
+        raise error(ids[0], "after", f"these tasks form a cycle: {' after '.join(ids)}") from None
+    return tasks
