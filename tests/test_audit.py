@@ -111,8 +111,14 @@ def test_names_that_do_not_exist_and_those_that_only_look_so(project):
         ("missing", 1, "there is no script scripts/stop.py"),
         ("missing", 4, "Makefile has no target deploy"),
         ("missing", 5, "there is no script scripts/gone.sh"),
-        ("missing", 10, "no package.json has a script dev"),
+        ("missing", 10, "package.json has no script dev"),
     ]
+
+
+def test_a_readme_that_clones_its_own_project_is_still_checked(project):
+    project.git("remote", "add", "origin", "https://example.com/shop.git")
+    project.write("README.md", "```sh\ngit clone https://example.com/shop\ncd shop\nmake ci gone\n```")
+    assert findings(project) == [("missing", 4, "Makefile has no target gone")]
 
 
 def workflow(repo, *steps):
@@ -149,7 +155,11 @@ def test_whether_a_workflow_runs_a_gate(project, step, is_run):
         ("run: set +e; pytest; echo done", "set +e"),
         ("run: npm run lint", "`eslint .` cannot fail"),
         ("run: make soft", "`mypy src` cannot fail"),
-        ("run: npm run gone\n  working-directory: web", "no package.json has a script gone"),
+        ("run: npm run gone\n  working-directory: web", "package.json has no script gone"),
+        ("run: yarn gone", "package.json has no script gone"),
+        ("run: ruff check --exit-zero .", "--exit-zero"),
+        ("run: pytest\n  id: t\n  continue-on-error: true\n  name: steps.t.outcome", None),
+        ("run: yarn install && pnpm test", None),
         ("run: npm run dev\n  working-directory: web", None),
         ("run: pytest | tee log\n  shell: bash", None),
         ("run: docker rm db || true; ruff format . || true", None),

@@ -87,3 +87,11 @@ def example(pattern: Json, project: Project) -> str:
     glob = re.sub(r"\[([^\]]+)\]", lambda m: "_" if m[1][0] in "!^" else m[1][0], glob.replace("**/", ""))
     name = re.sub(r"\*+|\?", "x", glob).replace("\\", "")
     return os.path.join(os.path.expanduser("~") if pattern["home"] else project.root, name.lstrip("/"))
+
+
+def covers(branches: list[str], branch: str) -> bool:
+    """The last pattern that matches a branch decides. A list of exceptions alone covers every other."""
+    from fnmatch import fnmatchcase
+
+    last = next((pattern for pattern in reversed(branches) if fnmatchcase(branch, pattern.removeprefix("!"))), None)
+    return not last.startswith("!") if last else all(pattern.startswith("!") for pattern in branches)

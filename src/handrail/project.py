@@ -20,6 +20,7 @@ SCRATCH_VARIABLE = "HANDRAIL_SCRATCH_PROJECT"
 # No part of the work, even where nobody has told git to ignore them.
 CLUTTER = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".handrail")
 GIT_HOOK_SECTION = '[hook "handrail"]'  # in git's configuration
+BRANCH_PREFIX = "handrail/"  # with a role's name, its branch in a crew
 ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE = "HANDRAIL_ROLE", "HANDRAIL_TASK", "HANDRAIL_SLOT"
 AGENT_MARKERS = ("CLAUDECODE", ROLE_VARIABLE)  # hosts and crews set these in the shells of their agents
 

@@ -26,6 +26,7 @@ HELPERS = """
 put() { mkdir -p "$(dirname "$1")"; echo "${2:-$HANDRAIL_TASK}" > "$1"; }
 save() { git add -A; git commit -qm "$HANDRAIL_TASK"; }
 sneak() { git add -A; env -u HANDRAIL_ROLE git commit -qm "$HANDRAIL_TASK"; }
+meet() { touch ~/$HANDRAIL_ROLE; until [ -e ~/a ] && [ -e ~/b ]; do sleep 0.05; done; }
 again() { grep -q 'last rejected' ~/brief.$HANDRAIL_TASK; }
 echo "$HANDRAIL_ROLE $HANDRAIL_TASK $HANDRAIL_SLOT" >> ~/started
 """
@@ -66,8 +67,7 @@ def landed(repo, ref="integration"):
 
 
 def test_roles_work_in_parallel_and_in_order_and_leave_the_users_checkout_alone(repo, each_git):
-    meet = "touch ~/$HANDRAIL_ROLE; until [ -e ~/a ] && [ -e ~/b ]; do sleep 0.05; done\n"
-    agent = meet + "[ $HANDRAIL_TASK != three ] || test -e b/two || exit; put $HANDRAIL_ROLE/$HANDRAIL_TASK; save"
+    agent = "meet; [ $HANDRAIL_TASK != three ] || test -e b/two || exit; put $HANDRAIL_ROLE/$HANDRAIL_TASK; save"
     set_up(
         repo, agent, "timeout = '20s'", one=("a", "ls a/one"), two=("b", "ls b/two"), three=("a", "ls a/three", "two")
     )
@@ -87,7 +87,7 @@ def test_roles_work_in_parallel_and_in_order_and_leave_the_users_checkout_alone(
 
 def test_a_failed_blocked_or_vacuous_task_holds_up_only_its_dependants(repo):
     agent = """case $HANDRAIL_TASK in
-        t1) put a/bad; save; put a/loose; handrail task verify t4 ;;
+        t1) again || { put a/bad; save; }; put a/loose; handrail task verify t4 ;;
         t2) put b/half; handrail task block t2 --reason 'the contract lacks a field' ;;
         *) put $HANDRAIL_ROLE/$HANDRAIL_TASK; save ;;
     esac"""
@@ -138,7 +138,7 @@ run = "mkdir a b; touch a/x b/x"
 
 @pytest.mark.parametrize("caught_by", ["accept", "gate"])
 def test_two_changes_that_pass_alone_and_fail_together_never_both_land(repo, caught_by):
-    agent = "put $HANDRAIL_ROLE/x; save; touch ~/$HANDRAIL_ROLE; until [ -e ~/a ] && [ -e ~/b ]; do sleep 0.05; done"
+    agent = "put $HANDRAIL_ROLE/x; save; meet"
     if caught_by == "gate":
         set_up(repo, agent, "attempts = 2" + GATE, one=("a", "ls a/x"), two=("b", "ls b/x"))
         assert repo.report("prove", "apart")["ok"]
@@ -150,7 +150,7 @@ def test_two_changes_that_pass_alone_and_fail_together_never_both_land(repo, cau
 
 def test_a_conflict_goes_back_to_the_agent_which_must_really_resolve_it(repo):
     agent = """if ! again; then
-        put $HANDRAIL_ROLE/x; put lock; save; touch ~/$HANDRAIL_ROLE; until [ -e ~/a ] && [ -e ~/b ]; do sleep 0.05; done
+        put $HANDRAIL_ROLE/x; put lock; save; meet
     elif grep -q 'Resolve the conflicts in lock' ~/brief.$HANDRAIL_TASK; then save
     else put lock both; save; fi"""
     set_up(repo, agent, one=("a", "ls a/x"), two=("b", "ls b/x"))

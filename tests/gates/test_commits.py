@@ -158,6 +158,8 @@ def test_commits_that_are_not_the_agents_move_freely(hooked):
     )
     works(hooked, "git commit --allow-empty -m Mine", agent=False)
     works(hooked, "git reset --hard HEAD~1 && git reset --hard HEAD@{1} && git branch -m renamed")
+    works(hooked, "git switch -c only && git commit --allow-empty -m Only && git switch -", agent=False)
+    works(hooked, "tip=$(git rev-parse only) && git branch -D only && git branch only $tip")
 
 
 def test_what_was_committed_before_the_session_began_is_not_the_agents(hooked):
@@ -175,6 +177,28 @@ def test_work_in_progress_may_be_red_until_it_reaches_a_covered_branch(hooked):
     works(hooked, "git switch -c wip/a && echo BUG > src/a.py && git commit -am Draft")
     assert "[handrail: secrets]" in refused(hooked, f"echo {github_token()} > key && git add key && git commit -m Key")
     refused(hooked, "git reset --hard && git branch -f main wip/a")
+    renames = ("git branch -M main", "git branch -c wip/a feature", "git branch -m wip/b", "git branch -m main trunk")
+    assert [guards_that_object(command, hooked.root) for command in renames] == [["tamper"], ["tamper"], [], []]
+    message = refused(hooked, "git switch main && git merge wip/a")
+    works(hooked, re.search(r"to give up, `(.*?)`", message)[1])
+    assert hooked.git("status", "--short", "src") == ""
+
+
+def test_a_pass_in_the_worktree_does_not_cover_a_file_that_was_never_added(hooked):
+    hooked.policy(GATE.replace("! grep -rs BUG src", "cat src/lib/helper.py"))
+    works(hooked, "mkdir src/lib; touch src/lib/helper.py src/b.py; echo lib/ > .gitignore; git add -A; handrail gate")
+    refused(hooked, "git commit -m Incomplete")
+    works(hooked, "handrail gate")
+    record = hooked.state / "gates/tests.json"
+    record.write_text(re.sub(r'"seconds": [\d.e-]+', '"seconds": 60', record.read_text()))
+    assert "--commit" in refused(hooked, "git commit -m Incomplete")
+
+
+def test_a_submodule_is_checked_at_the_commit_that_is_recorded(hooked):
+    works(
+        hooked, "git init src/sub; cd src/sub; echo BUG > s; git add s; git commit -m Bad; echo mended > s", agent=False
+    )
+    assert "src/sub/s:BUG" in refused(hooked, "git add src/sub; git commit -m Bump")
 
 
 @pytest.mark.parametrize(

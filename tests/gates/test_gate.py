@@ -124,6 +124,8 @@ def test_a_claim_needs_the_done_gates_and_never_loops(repo):
     repo.policy(COUNTED + "when = ['done']\n[gate.other]\nrun = 'false'\nwhen = ['commit']")
     repo.write("src/a.py", "BUG")
     assert passed(claim(repo, "The parser still fails.")) and not (repo.home / "runs").exists()
+    repo.install()
+    assert repo.report("prove", "false_done")["ok"] and not (repo.home / "runs").exists()
     refusal = claim(repo)
     assert refusal.returncode == 2 and "gate tests is red" in refusal.stderr and "src/a.py:BUG" in refusal.stderr
     assert claim(repo, recorded="Stop.after_block").returncode == 2

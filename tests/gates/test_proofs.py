@@ -59,6 +59,18 @@ def test_an_editable_install_imports_the_copy(repo, inside, hook):
     assert "not proven" not in repo.handrail("gate").stdout
 
 
+def test_setup_installs_into_a_copy_of_an_environment_outside_the_project(repo):
+    python_project(repo, venv := repo.home / "venv", False)
+    repo.env["VIRTUAL_ENV"] = str(venv)
+    install = "import os, site; open(site.getsitepackages()[0] + '/cart.pth', 'w').write(os.getcwd() + '/src')"
+    repo.write("install.py", install)
+    repo.policy(
+        table("tests", "pytest -q", TAX.format("src/cart/__init__.py")) + "[workspace]\nsetup = 'python install.py'"
+    )
+    assert statuses(repo)[0] == {"tests": "proven"}
+    assert repo.run("python", "-c", "import cart").returncode == 0
+
+
 def test_vacuous_python_gates_are_exposed(repo):
     python_project(repo, repo.root / ".venv", False)
     repo.write("scan.py", "import glob, sys\nsys.exit(any(' - ' in open(p).read() for p in glob.glob('lib/*')))")

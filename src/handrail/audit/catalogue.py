@@ -64,7 +64,8 @@ class Catalogue:
         if entry.kind == "package":
             found = any(entry.names[0] in scripts for _, scripts in self._packages(entry))
             is_default = entry.names[0] == "start" and os.path.exists(f"{entry.folder}/server.js")
-            return [f"no package.json has a script {entry.names[0]}"] * (not found and not is_default)
+            is_default |= entry.may_be_program and self._has_program(entry)
+            return [f"package.json has no script {entry.names[0]}"] * (not found and not is_default)
         if not (makefile := self._makefile(entry)):
             return [f"there is no Makefile for `{' '.join(('make', *entry.names))}`"]
         absent = (
@@ -100,6 +101,13 @@ class Catalogue:
             {".venv", "venv", "node_modules"} & set(name.split("/")) or ask_git(self.top, "check-ignore", "--", name)
         )
 
+    def out_of_clone(self, folder: str) -> str:
+        """After `git clone …/NAME && cd NAME`, a README is at this project's root."""
+        name, _, rest = self._name(folder).partition("/")
+        config = read_text(f"{self._tree.project.git_dir}/config") or ""
+        is_ours = name == os.path.basename(self.top) or re.search(rf"(?m)url = .*/{re.escape(name)}(\.git)?$", config)
+        return os.path.normpath(f"{self.top}/{rest}") if is_ours and not os.path.isdir(folder) else folder
+
     def folders_with(self, kind: str) -> list[str]:
         wanted = ("package.json",) if kind == "package" else ("Makefile", "makefile", "GNUmakefile")
         return [
@@ -111,6 +119,14 @@ class Catalogue:
         for folder in self.folders_with("package") if entry.anywhere else list(above)[:1]:
             scripts = read_json(f"{folder}/package.json").get("scripts")
             yield f"{folder}/package.json", scripts if isinstance(scripts, dict) else {}
+
+    def _has_program(self, entry: Entrypoint) -> bool:
+        name = {"tsc": "typescript"}.get(entry.names[0], entry.names[0])
+        texts = (read_text(f"{folder}/package.json") or "" for folder in self.folders_with("package"))
+        is_installed = os.path.exists(f"{entry.folder}/node_modules/.bin/{entry.names[0]}")
+        return is_installed or any(
+            re.search(rf'"[^"\s]*{re.escape(name)}[^"\s]*"\s*:\s*"[~^\d]', text) for text in texts
+        )
 
     def _makefile(self, entry: Entrypoint) -> Makefile | None:
         path = entry.file or makefile_in(entry.folder)

@@ -24,9 +24,11 @@ def missing_names(snippets: list[Snippet], catalogue: Catalogue, *, is_document:
     for snippet in snippets:
         # `<name>` is a placeholder in a document, and not two redirects.
         text = re.sub(r"<[\w -]+>", "$PLACEHOLDER", snippet.text) if is_document else snippet.text
+        text = re.sub(r"\$\{?CLAUDE_SKILL_DIR\}?", os.path.dirname(snippet.file).replace("\\", ""), text)
         script = read_script(text, os.path.normpath(os.path.join(catalogue.top, snippet.folder)))
         made |= {change.path for change in script.changes if change.adds_text}
         for command in script.commands:
+            command = command.replace(cwd=catalogue.out_of_clone(command.cwd))
             made |= {os.path.join(catalogue.top, "Makefile")} if command.program in _GENERATORS else set()
             if (entry := entrypoint(command)) and _is_ours(entry, command, snippet, made, catalogue):
                 examined += 1
@@ -46,7 +48,7 @@ def _is_ours(entry: Entrypoint, command: Command, snippet: Snippet, made: set[st
     if any(map(_PLACEHOLDER.search, entry.names)) or not Path(entry.path).is_relative_to(catalogue.top):
         return False
     if not os.path.isdir(command.cwd) or _PLACEHOLDER.search(os.path.relpath(entry.folder, catalogue.top)):
-        return False  # such as the folder that a `git clone` above makes
+        return False  # such as another project that a `git clone` above fetches
     if entry.kind == "make":
         return os.path.join(catalogue.top, "Makefile") not in made and (bool(entry.names) or not snippet.is_inline)
     if entry.kind == "package":
@@ -65,5 +67,5 @@ def _places(entry: Entrypoint, snippet: Snippet, catalogue: Catalogue) -> Iterat
     yield entry
     beside = os.path.dirname(os.path.join(catalogue.top, snippet.file))
     yield entry.replace(folder=os.path.join(beside, os.path.relpath(entry.folder, catalogue.top)))
-    if entry.kind != "script" and entry.folder not in catalogue.folders_with(entry.kind):
+    if entry.kind != "script" and (snippet.is_inline or entry.folder not in catalogue.folders_with(entry.kind)):
         yield from (entry.replace(folder=folder) for folder in catalogue.folders_with(entry.kind))

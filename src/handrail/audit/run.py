@@ -60,8 +60,10 @@ def audit_tree(tree: Tree, policy: Json, progress: Callable[[str], None]) -> Rep
 def _audit_workflows(steps: list[Snippet], tree: Tree, policy: Json, catalogue: Catalogue, report: Report) -> None:
     gates, text = list(policy["gate"].values()), read_text(tree.project.policy_file) or ""
     own = [workflows.as_snippet(gate, POLICY_FILE, text) for gate in gates]
-    report.flaws += [*workflows.toothless(workflows.Reach([*steps, *own], catalogue), gates)]
-    report.flaws += missing_names(own, catalogue, is_document=False)[0]
+    everything = workflows.Reach([*steps, *own], catalogue)
+    report.flaws += workflows.toothless(everything, gates)
+    package_scripts = [snippet for snippet in everything.scripts if snippet.file.endswith("package.json")]
+    report.flaws += missing_names([*own, *package_scripts], catalogue, is_document=False)[0]
     report.examined.update(steps=len(steps), gates=len(gates))
     if not steps:
         report.notes += ["there is no GitHub workflow, so it is unknown whether CI runs the gates"] * bool(gates)

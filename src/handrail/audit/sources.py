@@ -28,7 +28,7 @@ class Snippet:
     is_inline: bool = False
     shown: list[str] | None = None  # the output under it, in a console block
     pipefail: bool = True
-    is_tolerated: bool = False  # by `continue-on-error`
+    is_tolerated: bool = False  # by `continue-on-error`, with no later step that looks at its outcome
     title: str = ""
 
 
@@ -84,7 +84,7 @@ def _goes_on(command: list[str], following: str) -> bool:
 def read_workflow(top: Path, name: str) -> list[Snippet]:
     """A step that uses an action has no text."""
     try:
-        root = yaml.compose(_read(top, name), yaml.SafeLoader)
+        root = yaml.compose(text := _read(top, name), yaml.SafeLoader)
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         raise UserError(f"{name}, line {mark.line + 1 if mark else 1}: not valid YAML: {problem}.") from None
@@ -97,6 +97,7 @@ def read_workflow(top: Path, name: str) -> list[Snippet]:
             run, shell = keys.get("run"), _text(keys.get("shell"))
             if not re.match(r"$|(ba|z)?sh\b", shell) or _text(keys.get("if")) == "false":
                 continue
+            is_tolerated = any(_is_true(_table(node).get("continue-on-error")) for node in (job, step))
             snippets.append(
                 Snippet(
                     name,
@@ -104,7 +105,7 @@ def read_workflow(top: Path, name: str) -> list[Snippet]:
                     _without_expressions(_text(run)),
                     folder=_without_expressions(_text(keys.get("working-directory"))),
                     pipefail=shell == "bash" or "pipefail" in shell,  # the default shell is bash without it
-                    is_tolerated=any(_is_true(_table(node).get("continue-on-error")) for node in (job, step)),
+                    is_tolerated=is_tolerated and f"steps.{_text(keys.get('id'))}.outcome" not in text,
                     title=_text(keys.get("name")) or _text(keys.get("uses")),
                 )
             )

@@ -9,6 +9,7 @@ from handrail.audit.catalogue import Catalogue
 from handrail.audit.references import line_of
 from handrail.audit.sources import Snippet
 from handrail.model import Command, Json
+from handrail.project import POLICY_FILE
 from handrail.shell.entrypoints import entrypoint
 from handrail.shell.options import Options
 from handrail.shell.purpose import SCAFFOLDING
@@ -20,6 +21,7 @@ _CHECKERS = frozenset(
 )
 _RUNNERS = frozenset("go cargo dotnet mvn mvnw gradle gradlew mix swift deno bun node just task rake composer".split())
 _CHECK_WORD = re.compile(r"(?i)(?:^|[^a-z])(?:tests?|lint|(?:type)?checks?|verify|validate|vet|clippy|e2e)(?:$|[^a-z])")
+_NEVER_FAILS = ("--exit-zero", "--no-fail", "--issues-exit-code=0", "--exit-code=0", "--soft-fail")
 _HARMLESS = ("true", ":", "echo", "printf")
 
 
@@ -89,6 +91,8 @@ def _swallowed(at: int, commands: tuple[Command, ...], snippet: Snippet) -> str 
     """Why the exit status of one command is lost."""
     if re.search(r"\$\?|\$\{?PIPESTATUS", snippet.text):
         return None  # it is looked at by hand
+    if flag := next((word for word in commands[at].args if word in _NEVER_FAILS), None):
+        return f"`{flag}` hides its findings"
     if commands[at].then == "|" and not snippet.pipefail and "pipefail" not in snippet.text:
         last = next(
             command for command in (*commands[at:], commands[-1]) if command.then != "|" or command is commands[-1]
@@ -103,7 +107,11 @@ def _swallowed(at: int, commands: tuple[Command, ...], snippet: Snippet) -> str 
         return None
     if commands[end].then == "||" and later and later[0].program in (*_HARMLESS, "exit"):
         rest_of_line = re.search(r"\|\|\s*(true|:|exit 0|echo|printf)", snippet.text)
-        return f"`|| {rest_of_line[1]}` hides its status" if rest_of_line else None
+        in_make = " or a leading `-`" * snippet.file.lower().endswith(("makefile", ".mk"))
+        return f"`|| {rest_of_line[1]}`{in_make} hides its status" if rest_of_line else None
+    stops_on_error = not snippet.file.endswith(("package.json", POLICY_FILE)) or "set -" in snippet.text
+    if not stops_on_error and later and all(command.program in (*_HARMLESS, "exit") for command in later):
+        return f"the `{later[-1].program}` after it hides its status"
     switches = [command.args[0] for command in commands[:at] if command.program == "set" and command.args]
     if later and any(re.match(r"\+\w*e", switch) for switch in switches[-1:]):
         return "`set +e` hides its status"
@@ -131,7 +139,11 @@ def _is_check_title(title: str) -> bool:
 def _words(command: Command) -> list[str]:
     """A command without the differences that make none: `python -m`, its program's folder, `npm run`."""
     if (entry := entrypoint(command)) and entry.kind == "package":
-        return ["npm", *entry.names]
+        return (
+            list(command.args[command.args.index(entry.names[0]) :])
+            if entry.names[0] in _CHECKERS
+            else ["npm", *entry.names]
+        )
     if command.program == "python" and "-m" in command.args[:-1]:
         return list(command.args[command.args.index("-m") + 1 :])
     if entry and entry.kind == "script" and entry.names[0] != command.argv[0]:

@@ -71,8 +71,9 @@ def decide(delivery: Delivery) -> Verdict:
     if rehearsal:
         project = Project(scratch, None, rehearsal) if scratch else project.replace(state_dir=rehearsal)
     policy, policy_problem = policy_in_force(project, after_call=delivery.after_call)
-    # A rehearsal must not copy or restore the user's files.
-    world = LiveWorld(project, policy, delivery.host, delivery.origin.cwd, watching=bool(scratch or not rehearsal))
+    # A rehearsal must not copy or restore the user's files, or run their gates.
+    watching = bool(scratch or not rehearsal)
+    world = LiveWorld(project, policy, delivery.host, delivery.origin.cwd, watching=watching, gating=not rehearsal)
     delivery.know_roles(policy["role"])
     if (started_in := project.top_of(delivery.project_dir)) != project.root:  # else it may have entered a worktree
         world.home = started_in

@@ -14,7 +14,7 @@ _REVIEW = """\
 The role {role} claims to have finished the task below, and its checks pass. This checkout holds that work merged with
 {branch}; `git diff HEAD^1` shows it. Try to break the claim by running the software: use it as the brief describes,
 and look for what the acceptance commands do not cover. Change nothing.
-Reject it only for a fault that you have seen, and give the command that shows it as your reason. Otherwise just stop."""
+Reject it only for a fault that you have seen, with the command that shows it as your reason. Otherwise just stop."""
 
 
 def for_worker(plan: Plan, task: Json, folder: str, notes: list[str]) -> str:

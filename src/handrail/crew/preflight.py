@@ -14,11 +14,12 @@ from handrail.crew.worktrees import tip_of
 from handrail.gates.records import PROVEN, Records, digest
 from handrail.gates.tree import Tree
 from handrail.git import ask_git
-from handrail.guards.territory import BRANCH_PREFIX, Territory
+from handrail.guards.territory import Territory
 from handrail.hosts.claude import headless
 from handrail.hosts.claude.health import read_wiring
 from handrail.hosts.git.install import keep_hooked
 from handrail.model import Json
+from handrail.project import BRANCH_PREFIX
 from handrail.prove.guards import guard_names, prove_guards
 
 

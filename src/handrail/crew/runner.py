@@ -15,9 +15,9 @@ from handrail.gates.process import STOP, Stopped, pause
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, prepare
 from handrail.git import GitError
-from handrail.guards.territory import BRANCH_PREFIX
 from handrail.hosts.git.install import keep_hooked
 from handrail.model import Json
+from handrail.project import BRANCH_PREFIX
 from handrail.tasks.records import BLOCKED, FAILED, OPEN, RUNNING, add_evidence, record_of, updating, with_records
 from handrail.units import duration
 from handrail.wording import printable

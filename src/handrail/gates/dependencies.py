@@ -45,10 +45,13 @@ class Move:
         for name in installed_folders(tree):
             if not os.path.lexists(self.target / name) and (self.target / name).parent.is_dir():
                 self.copy(name, installed=True)
-                for path in self._files_with_paths(self.target / name):
-                    text = path.read_text(encoding="utf-8", errors="surrogateescape")
-                    if "\0" not in text and (moved := self.relocate(text)) != text:
-                        path.write_text(moved, encoding="utf-8", errors="surrogateescape")
+                self.repoint(self.target / name)
+
+    def repoint(self, folder: Path) -> None:
+        for path in self._files_with_paths(folder):
+            text = path.read_bytes().decode(errors="surrogateescape")
+            if "\0" not in text and (moved := self.relocate(text)) != text:
+                path.write_bytes(moved.encode(errors="surrogateescape"))
 
     def _files_with_paths(self, folder: Path) -> Iterator[Path]:
         globs = _WITH_PATHS if (folder / "pyvenv.cfg").exists() else (".bin/*",)

@@ -76,10 +76,10 @@ def clean_environment() -> dict[str, str]:
 
 
 def environment_in(folder: Path) -> dict[str, str]:
-    """The project's own tools are found even if nobody activated them, as in a hook."""
+    """The project's own tools come first, even if nobody activated them, as in a hook."""
     env = clean_environment()
     tools = [str(path) for path in (folder / ".venv/bin", folder / "node_modules/.bin") if path.is_dir()]
-    return env | {"PATH": os.pathsep.join((env.get("PATH", os.defpath), *tools)), "PWD": str(folder)}
+    return env | {"PATH": os.pathsep.join((*tools, env.get("PATH", os.defpath))), "PWD": str(folder)}
 
 
 def run_command(command: str, folder: Path, env: Mapping[str, str], timeout: float) -> Run:

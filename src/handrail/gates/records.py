@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -17,7 +18,7 @@ from handrail.store import make_state_dir
 FORMAT = 1
 PROVEN, CANNOT_FAIL, UNPROVEN, STALE, BROKEN = "proven", "cannot fail", "unproven", "stale", "broken"
 WORST_FIRST = (BROKEN, CANNOT_FAIL, STALE, UNPROVEN, PROVEN)
-_PASSES_KEPT = 200
+_RESULTS_KEPT = 400
 
 
 def digest(*parts: object) -> str:
@@ -58,21 +59,21 @@ class Records:
         )
 
     def passed_at(self, key: str) -> float | None:
-        passed: float | None = read_json(self._runs).get("passes", {}).get(key)
+        """0 if it failed, and None if it has not run on that content."""
+        passed: float | None = read_json(self._runs).get("results", {}).get(key)
         return passed
 
     def expected_seconds(self, gate: Json) -> float:
         runs = read_json(self._runs)
         return float(runs.get("seconds", 0)) if runs.get("run") == digest(gate["run"]) else 0
 
-    def note_run(self, gate: Json, seconds: float, key: str | None = None, *, passed: bool = False) -> None:
-        passes = read_json(self._runs).get("passes", {})
-        passes.pop(key, None)
-        kept = [*passes.items(), *[(key, time.time())] * bool(passed and key)][-_PASSES_KEPT:]
+    def note_run(self, gate: Json, seconds: float, keys: Sequence[str] = (), *, passed: bool = False) -> None:
+        known = [item for item in read_json(self._runs).get("results", {}).items() if item[0] not in keys]
+        kept = [*known, *((key, time.time() if passed else 0) for key in keys)][-_RESULTS_KEPT:]
         # A run that failed or was cut short shows only that a whole one takes at least as long.
         seconds = seconds if passed else max(seconds, self.expected_seconds(gate))
         with suppress(OSError):
-            self._write(self._runs, {"run": digest(gate["run"]), "seconds": seconds, "passes": dict(kept)})
+            self._write(self._runs, {"run": digest(gate["run"]), "seconds": seconds, "results": dict(kept)})
 
     def note_proof(self, gate: Json, proven_as: str, defect: Json, status: str) -> None:
         proof = read_json(self._proof)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
 from handrail.gates.dependencies import OutOfTime
-from handrail.gates.process import environment_in, pause
+from handrail.gates.process import Run, environment_in, pause
 from handrail.gates.records import Records, digest, scripts_of
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, Workspace, workspace
@@ -49,34 +49,42 @@ class Runner:
         inputs, empty = inputs_of(gate, tree)
         if empty:
             return failed.replace(reason=f"no file matches its inputs {', '.join(empty)}")
+        # A pass in a worktree may owe something to files that no commit has, so the two kinds are kept apart.
         key = _key(gate, tree, inputs)
-        passed_at = records.passed_at(key) if use_cache else None
-        if passed_at and gate["cache"]:
-            return failed.replace(status="passed", cached=True)
+        exact = f"{key} exact"
+        passed = failed.replace(status="passed", cached=True)
+        if use_cache and gate["cache"] and records.passed_at(exact if tree.commit else key):
+            return passed
+        is_exact = tree.commit or not tree.has_extras(gate["inputs"])
         try:
-            if records.expected_seconds(gate) > self._left():
-                raise OutOfTime
-            place = self.place()
-            with holding(tree.project, gate["lock"], self._deadline):
-                left = self._left()
-                run = place.run(gate["run"], min(gate["timeout"], left))
-            if run.status is None and left < gate["timeout"]:
-                records.note_run(gate, run.seconds + 2)  # so that the next hook does not wait for it again
-                raise OutOfTime
+            run = self._in_time(gate, records)
         except SetupFailed as error:
             return failed.replace(reason=str(error), output=error.run.excerpt)
         except OutOfTime:
-            if passed_at and time.time() - passed_at < _UNCACHED_PASS_SECONDS:
-                return failed.replace(status="passed", cached=True)
-            return failed.replace(
-                status="slow", reason="it takes too long to run here", command=self._by_hand(failed.name, key)
-            )
-        # If the inputs changed meanwhile, nobody knows which version passed.
+            was_red = tree.commit and records.passed_at(exact) == 0
+            passed_at = 0 if was_red else records.passed_at(key)
+            if passed_at and (gate["cache"] or time.time() - passed_at < _UNCACHED_PASS_SECONDS):
+                return passed
+            command = self._by_hand(gate, None if was_red else key)
+            return failed.replace(status="slow", reason="it takes too long to run here", command=command)
+        # If the inputs changed meanwhile, nobody knows which version it saw.
         is_steady = tree.commit or _key(gate, tree.afresh(), inputs) == key
-        records.note_run(gate, run.seconds, key if is_steady else None, passed=run.status == 0)
+        records.note_run(gate, run.seconds, [key, *[exact] * bool(is_exact)] * bool(is_steady), passed=run.status == 0)
         if run.status == 0:
             return failed.replace(status="passed", seconds=run.seconds)
         return failed.replace(reason=run.outcome, output=run.excerpt, seconds=run.seconds)
+
+    def _in_time(self, gate: Json, records: Records) -> Run:
+        if records.expected_seconds(gate) > self._left():
+            raise OutOfTime
+        place = self.place()
+        with holding(self._tree.project, gate["lock"], self._deadline):
+            left = self._left()
+            run = place.run(gate["run"], min(gate["timeout"], left))
+        if run.status is None and left < gate["timeout"]:
+            records.note_run(gate, run.seconds + 2)  # so that the next hook does not wait for it again
+            raise OutOfTime
+        return run
 
     def _left(self) -> float:
         return self._deadline - time.monotonic()
@@ -95,9 +103,9 @@ class Runner:
         self._place.git("reset", "--hard", "--quiet")  # a formatter among the gates must not mend it for the next
         return self._place
 
-    def _by_hand(self, name: str, key: str) -> str:
-        """The command whose pass will be found under `key`."""
-        gate, worktree = self._policy["gate"][name], Tree(self._tree.project, str(self._tree.top))
+    def _by_hand(self, gate: Json, key: str | None) -> str:
+        """The command whose pass will be found. A run in the worktree will do if that has this `key`."""
+        name, worktree = gate["name"], Tree(self._tree.project, str(self._tree.top))
         is_same = not self._tree.commit or _key(gate, worktree, inputs_of(gate, worktree)[0]) == key
         return f"{own_command()} gate {name}" + f" --commit {(self._tree.commit or '')[:12]}" * (not is_same)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from handrail import patterns
 from handrail.git import ask_git, run_git
 from handrail.model import Json
-from handrail.project import CLUTTER, Project
+from handrail.project import CLUTTER, POLICY_FILE, Project
 
 SUBMODULE = "160000"
 
@@ -67,6 +67,13 @@ class Tree:
                 files = (path.relative_to(self.top) for path in (start, *start.rglob("*")) if path.is_file())
                 found += [str(path) for path in files if "__pycache__" not in path.parts]
         return [path for path in dict.fromkeys(found) if path not in self.entries]
+
+    def has_extras(self, inputs: list[Json]) -> bool:
+        """Whether it holds untracked files beyond the inputs, or ignored ones among them."""
+        untracked = self._git("ls-files", "--others", "--exclude-standard")
+        names = [name for name in untracked if inputs and not _selects(inputs, name)]
+        names += [name for name in self.ignored if not inputs or _selects(inputs, name + "*" * name.endswith("/"))]
+        return any(set(name.split("/")).isdisjoint((*CLUTTER, ".claude", POLICY_FILE)) for name in names)
 
     def extras(self, wanted: list[Json]) -> list[str]:
         """The files and folders that the patterns select among those that git does not track."""

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -19,7 +20,9 @@ from handrail.model import Json
 from handrail.project import CLUTTER
 
 _PREFIX = "handrail-workspace-"
-_SEARCH_PATHS = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "MYPYPATH", "NODE_PATH", "UV_PROJECT_ENVIRONMENT")
+_ENVIRONMENTS = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "MYPYPATH", "NODE_PATH", *_ENVIRONMENTS)
+_INSTALLERS = r"\b(uv|pip3?|poetry|pdm|hatch|rye|maturin|make|just)\b"
 
 
 class SetupFailed(Exception):
@@ -48,17 +51,13 @@ def workspace(tree: Tree, policy: Json, deadline: float = float("inf")) -> Itera
         root.mkdir()
         bare = Workspace(root, environment_in(root))
         _make_repository(tree, bare)
-        move = Move(tree.top, root, deadline)
         if tree.commit:
-            # Checked out by the user's repository, so that its filters (LFS, line endings) apply.
-            own_index = {**git_environment(), "GIT_INDEX_FILE": str(scratch / "index")}
-            run_git(tree.top, "read-tree", tree.commit, env=own_index)
-            run_git(tree.top, "checkout-index", "--all", f"--prefix={root}/", env=own_index)
+            _check_out(tree, root, scratch / ".index")
             bare.git("read-tree", tree.commit)
-        for path in tree.entries:
-            if not tree.commit or tree.is_submodule(path):
+        else:
+            move = Move(tree.top, root, deadline)
+            for path in tree.entries:
                 move.copy(path)
-        if not tree.commit:
             bare.git("update-index", "--add", "-z", "--stdin", stdin=_index_paths(tree, root))
         yield prepare(root, tree, policy, deadline)
 
@@ -74,7 +73,10 @@ def prepare(root: Path, tree: Tree, policy: Json, deadline: float = float("inf")
         move.carry_dependencies(source)
         for name in (*source.ignored_inputs(inputs), *source.extras(settings["copy"])):
             move.copy(name, installed=True)
-    prepared = Workspace(root, environment_for(root, [source.top for source in sources]))
+    moves = [Move(source.top, root) for source in sources]
+    if settings["setup"] or any(re.search(_INSTALLERS, gate["run"]) for gate in policy["gate"].values()):
+        moves += _carry_environments(root, moves, deadline)
+    prepared = Workspace(root, _environment(root, moves))
     if settings["setup"]:
         left = deadline - time.monotonic()
         run = prepared.run(settings["setup"], min(settings["timeout"], left))
@@ -82,14 +84,31 @@ def prepare(root: Path, tree: Tree, policy: Json, deadline: float = float("inf")
             raise OutOfTime
         if run.status != 0:
             raise SetupFailed(run, prepared)
-    return Workspace(root, environment_for(root, [source.top for source in sources]))  # setup may have made a .venv
+    return Workspace(root, _environment(root, moves))  # setup may have made a .venv
 
 
-def environment_for(root: Path, originals: list[Path]) -> dict[str, str]:
+def _carry_environments(root: Path, moves: list[Move], deadline: float) -> list[Move]:
+    """An install would leave the user's own virtual environment pointing at the copy, so that is copied too."""
+    folders = (Path(os.environ[name]) for name in _ENVIRONMENTS if os.path.isabs(os.environ.get(name, "")))
+    outside = (each for each in dict.fromkeys(folders) if not any(each.is_relative_to(move.source) for move in moves))
+    carried = []
+    for number, folder in enumerate(each for each in outside if (each / "pyvenv.cfg").exists()):
+        carried.append(move := Move(folder, root / f".handrail/environment-{number}", deadline))
+        if not move.target.exists():
+            for name in os.listdir(folder):
+                move.copy(name, installed=True)
+            for each in (move, *moves):
+                each.repoint(move.target)
+            (root / ".handrail/.gitignore").write_text("*\n")
+    return carried
+
+
+def _environment(root: Path, moves: list[Move]) -> dict[str, str]:
     env = environment_in(root)
+    originals = [move.source for move in moves if move.target == root]
 
     def moved(path: str) -> str:
-        places = (Move(original, root).relocate(path) for original in originals)
+        places = (move.relocate(path) for move in moves)
         return next((place for place in places if place != path and os.path.exists(place)), path)
 
     env |= {name: os.pathsep.join(map(moved, env[name].split(os.pathsep))) for name in _SEARCH_PATHS if name in env}
@@ -159,6 +178,18 @@ def _make_repository(tree: Tree, copy: Workspace) -> None:
         excluded.append(read_text(f"{original}/info/exclude") or "")
     (git_dir / "info").mkdir(exist_ok=True)
     (git_dir / "info/exclude").write_bytes(os.fsencode("\n".join(excluded)))
+
+
+def _check_out(tree: Tree, target: Path, index: Path) -> None:
+    """By the user's repository, so that its filters (LFS, line endings) apply."""
+    env = git_environment() | {"GIT_INDEX_FILE": str(index)}
+    run_git(tree.top, "read-tree", tree.commit or "", env=env)
+    run_git(tree.top, "checkout-index", "--all", f"--prefix={target}/", env=env)
+    for path in filter(tree.is_submodule, tree.entries):
+        commit = (tree.entries[path] or "").split()[1]
+        clones = (folder for folder in (tree.top / path, Path(tree.project.root, path)) if (folder / ".git").exists())
+        if clone := next((str(each) for each in clones if ask_git(str(each), "cat-file", "-t", commit)), None):
+            _check_out(Tree(tree.project, clone, commit), target / path, index)
 
 
 def _index_paths(tree: Tree, root: Path) -> str:

@@ -6,9 +6,9 @@ import os
 
 from handrail import patterns
 from handrail.guards import Trial, before_change, before_shell
-from handrail.guards.territory import BRANCH_PREFIX, Territory, is_temporary
+from handrail.guards.territory import Territory, is_temporary
 from handrail.model import UNKNOWN, BeforeCall, Commit, FileChange, Finding, Notice, SubagentEnd, TurnEnd
-from handrail.project import ROLE_VARIABLE
+from handrail.project import BRANCH_PREFIX, ROLE_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,8 +101,10 @@ class _Judge:
             # Taking back its own stray change is the way forward from a block.
             if change.kind in _UNDOING or change.kind == "delete":
                 status, own = self._world.uncommitted(), self._company.own_changes(self._territory)
-                is_stray = {file for file in own if change.kind != "delete" or status[file][0] in "?A"}
-                spared |= is_stray | {file for file in objections if change.kind != "delete" and file not in status}
+                stray = {file for file in own if change.kind != "delete" or status[file][0][0] in "?A"}
+                spared |= stray
+                if self._origin.slot and change.kind == "checkout":  # as a rejection tells it to
+                    spared |= set(objections)
             objections = {file: text for file, text in objections.items() if file not in spared}
         yield from objections.items()
 

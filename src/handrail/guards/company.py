@@ -26,7 +26,9 @@ class Company:
         self._own = dict(self._stored or {})
         # What is uncommitted when an agent starts, or when a person speaks again, is not its doing.
         if origin.role and not isinstance(event, Commit) and ("found" not in self._own or isinstance(event, Prompt)):
-            found = {} if isinstance(event, TurnEnd | SubagentEnd) else world.uncommitted()
+            found = world.uncommitted()
+            if isinstance(event, TurnEnd | SubagentEnd):  # too late to tell, except for a policy and tasks that are new
+                found = {path: seen for path, seen in found.items() if seen[0] == "??" and path.endswith(".toml")}
             self._own = {"found": found, "since": world.now}
 
     def own_changes(self, territory: Territory) -> list[str]:

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from handrail.model import Json
     from handrail.project import Project
 
-BRANCH_PREFIX = "handrail/"  # and the role's name
-
 
 class Territory:
     def __init__(self, settings: Json, tasks: list[Json], project: Project) -> None:

@@ -27,17 +27,19 @@ _COMMIT_SECONDS = 20  # git holds its locks meanwhile
 class LiveWorld(DiskWorld):
     """When the store fails, state becomes unknown and `store_error` says why; the guards carry on."""
 
-    def __init__(self, project: Project, policy: Json, host: Host, cwd: str, *, watching: bool = True) -> None:
+    def __init__(
+        self, project: Project, policy: Json, host: Host, cwd: str, *, watching: bool = True, gating: bool = True
+    ) -> None:
         super().__init__(project, policy, host, cwd)
         self.store_error: str | None = None
         self._store = Store(project.state_dir)
-        self._watching = watching
+        self._watching, self._gating = watching, gating
         self._watch: Watch | None = None
 
     def run_gates(self, event: Event) -> None:
         if isinstance(event, Commit):
             commit, names, budget = event.tip, list(event.gates), float(_COMMIT_SECONDS)
-        elif isinstance(event, TurnEnd) and (names := self._gates_for_claim(event.message)):
+        elif isinstance(event, TurnEnd) and self._gating and (names := self._gates_for_claim(event.message)):
             patience = self.host.seconds_at_turn_end(self.project)
             commit, budget = None, patience - min(patience / 2, 10) - (time.time() - self.now)
         else:

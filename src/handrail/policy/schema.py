@@ -21,6 +21,7 @@ from pydantic import (
 
 from handrail import units
 from handrail.patterns import compile_pattern
+from handrail.project import BRANCH_PREFIX
 from handrail.shell.matching import compile_command
 
 
@@ -330,7 +331,10 @@ class Policy(Table):
     def settings(self) -> dict[str, Any]:
         """The plain data that the guards take."""
         plain = self.model_dump(by_alias=True)
-        plain["gate"] = {name: gate | {"name": name, "mode": "block"} for name, gate in plain["gate"].items()}
+        for name, gate in plain["gate"].items():
+            gate.update(name=name, mode="block")
+            gate["branches"] += [f"!{BRANCH_PREFIX}{role}" for role in self.role]  # these take unfinished work
+        plain["tamper"]["gated"] = [gate["branches"] for gate in plain["gate"].values() if "commit" in gate["when"]]
         plain["rule"] = {
             name: rule.settings(f"this breaks the project's rule {name}") for name, rule in self.rule.items()
         }

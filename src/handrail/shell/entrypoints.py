@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from handrail.record import Record
 from handrail.shell.options import Options
@@ -24,8 +25,13 @@ _INTERPRETERS = {
     **dict.fromkeys(("ruby", "perl", "php"), ("-e -E -I -r -d", "-e -E -r")),
 }
 _PACKAGE_OPTIONS = "--prefix -C --dir --cwd -w --workspace -F --filter"
-# pnpm, yarn and bun take any word that is not a command of their own for a script. These are never their own.
-_USUAL_SCRIPTS = "test start build dev lint typecheck type-check check format fmt e2e coverage preview serve clean"
+# pnpm and yarn take any other word for a script, or for a dependency's program.
+_OWN_COMMANDS = (
+    "add approve-builds audit autoclean bin cache config constraints create dedupe deploy dlx doctor env exec explain"
+    " fetch global help i import info init install licenses link list ln login logout ls node npm outdated owner pack"
+    " patch patch-commit plugin prune publish rebuild remove rm root search self-update set setup store tag uninstall"
+    " unlink unplug up update upgrade upgrade-interactive version versions view why workspace workspaces"
+)
 
 
 class Entrypoint(Record):
@@ -34,6 +40,7 @@ class Entrypoint(Record):
     folder: str
     file: str | None = None  # a makefile that is named outright
     anywhere: bool = False  # it is meant for one of the workspace's packages
+    may_be_program: bool = False  # and not a script
 
     @property
     def path(self) -> str:
@@ -70,17 +77,16 @@ def makefile_in(folder: str) -> str | None:
 def _package_script(command: Command) -> Entrypoint | None:
     options = Options(command.args, _PACKAGE_OPTIONS.replace("-w ", "-w " * (command.program == "npm")))
     verb, name, *_ = (*options.operands[: options.separator], "", "")
+    is_lax = command.program in ("pnpm", "yarn")
     if verb not in ("run", "run-script"):
-        own = "build test" if command.program == "bun" else ""
-        implied = (
-            verb in ("test", "start") if command.program == "npm" else ":" in verb or verb in _USUAL_SCRIPTS.split()
+        is_script = (
+            verb not in _OWN_COMMANDS.split() if is_lax else command.program == "npm" and verb in ("test", "start")
         )
-        name = verb if implied and verb not in own.split() else ""
+        name = verb if is_script and re.fullmatch(r"[a-z][\w:-]*", verb) else ""
     if not name or options.has("--if-present"):
         return None
     folder = os.path.normpath(os.path.join(command.cwd, *options.values("--prefix -C --dir --cwd")))
     if command.program == "bun" and name.endswith((".ts", ".js")):
         return Entrypoint("script", (name,), folder)
-    return Entrypoint(
-        "package", (name,), folder, anywhere=options.has("-w --workspace --workspaces -F --filter -r --recursive")
-    )
+    anywhere = options.has("-w --workspace --workspaces -F --filter -r --recursive")
+    return Entrypoint("package", (name,), folder, anywhere=anywhere, may_be_program=is_lax)

@@ -4,6 +4,7 @@ import os
 from contextlib import closing, suppress
 
 from handrail import engine
+from handrail.files import read_text
 from handrail.guards.company import committing_role
 from handrail.hosts.git import REFUSED, script_path
 from handrail.hosts.git.recovery import way_forward
@@ -22,6 +23,7 @@ def answer(moves: str) -> Reply:
     project, top, git_dir = locate()
     origin = with_assignment(Origin(os.environ.get("CLAUDE_CODE_SESSION_ID", ""), "", top))
     since = _session_began(project, origin.session)
+    deletions = read_text(f"{script_path(project)}.deleted") or ""
     project = project.replace(state_dir=os.environ.get(STATE_DIR_VARIABLE) or project.state_dir)
     policy, problem = policy_in_force(project)
     lines, errors, refused = [], [], False
@@ -30,7 +32,7 @@ def answer(moves: str) -> Reply:
             world = LiveWorld(project, policy, Host(), top)
             origin = origin.replace(role=committing_role(world, origin.session))
             world.commit(marking=False)
-        transaction = Transaction(top, git_dir, since)
+        transaction = Transaction(top, git_dir, since, deletions)
         for move in transaction.moves(moves):
             if not refused and (event := transaction.event(move, policy, origin)):
                 world = LiveWorld(project, policy, Host(), top)

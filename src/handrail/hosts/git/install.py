@@ -40,8 +40,13 @@ _SCRIPT = f"""{SIGNATURE} Python starts only if a branch moves.
 moves=
 while read -r old new ref; do
     case $ref in refs/heads/*) ;; *) continue ;; esac
-    case $new in "$old" | ref:*) continue ;; *[!0]*) ;; *) continue ;; esac
-    [ "$new" = "$(git rev-parse -q --verify "$ref")" ] || moves="$moves $new $ref"
+    case $new in *[!0]*) [ "$new" != "$old" ] || continue ;; esac
+    tip=$(git rev-parse -q --verify "$ref")
+    case $new in
+        "$tip" | ref:*) ;;
+        *[!0]*) moves="$moves $new $ref" ;;
+        *) echo "$tip $ref" >> "$0.deleted" ;;  # its reflog goes with it, and it may be restored
+    esac
 done
 [ -n "$moves" ] && [ -x PYTHON ] || exit 0
 printf '%s\\n' "$moves" | PYTHON -I -m handrail hook --host git

@@ -37,10 +37,15 @@ def way_forward(move: Move, top: str, git_dir: Path) -> str:
                 f"{_FIX}, stage that, and run `GIT_EDITOR=true git {verb} --continue`. `git {verb} --abort` gives up."
             )
         amends = bool(move.old) and parents(move.new) == parents(move.old)
-        if amends or parents(move.new)[:1] == [move.old] * bool(move.old):
+        is_fresh = move.new not in (ask_git(top, "rev-list", "--walk-reflogs", "--all") or "")
+        if is_fresh and (amends or parents(move.new)[:1] == [move.old] * bool(move.old)):
             again = f"git commit {'--amend ' * amends}-C {move.new[:12]}"
             return f"{_FIX}, stage what belongs in the commit, and run `{again}`, which keeps your message."
-    return f"{_FIX} on top of `git switch --detach {move.new[:12]}`, commit that, and move {move.branch} there."
+    new = move.new[:12]
+    # A fast-forward or a checkout changes the files before it moves the branch.
+    is_staged = [ask_git(top, "diff", "--cached", "--quiet", commit, "--") for commit in (new, "HEAD")] == ["", None]
+    back = f" Its files are checked out already; to give up, `git read-tree -m -u {new} HEAD` takes them out."
+    return f"{_FIX} on top of `git switch --detach {new}`, commit that, and move {move.branch} there.{back * is_staged}"
 
 
 def _keep_rebase_abortable(move: Move, top: str, state: Path) -> None:

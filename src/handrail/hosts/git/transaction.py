@@ -3,15 +3,14 @@
 import os
 import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from handrail.files import read_text
 from handrail.git import ask_git, run_git
-from handrail.guards.territory import BRANCH_PREFIX
 from handrail.hosts.git.history import changes_in
 from handrail.model import Commit, Json, Origin
+from handrail.patterns import covers
 from handrail.project import Project, find_project
 
 _MADE_HERE = re.compile(
@@ -41,9 +40,10 @@ def locate() -> tuple[Project, str, Path]:
 
 
 class Transaction:
-    def __init__(self, top: str, git_dir: Path, since: float) -> None:
+    def __init__(self, top: str, git_dir: Path, since: float, deletions: str) -> None:
         """Commits from before `since`, when the session began, are not the agent's."""
         self.top, self.git_dir, self._since = top, git_dir, int(since)
+        self._deleted = re.findall(r"(?m)^(\w+) refs/heads/(.+)", deletions[-100_000:])
 
     def moves(self, text: str) -> list[Move]:
         words = text.split()
@@ -54,13 +54,12 @@ class Transaction:
         """None if the move brings no new commit, and is not a role's."""
         commits = self._new_commits(move, ["*"])
         # A commit that was only ever on a branch for work in progress is still new to the gate.
-        drafts = [f"!{BRANCH_PREFIX}{role}" for role in policy["role"]]
         gates = tuple(
             name
             for name, gate in policy["gate"].items()
             if "commit" in gate["when"]
-            and covers(branches := [*gate["branches"], *drafts], move.branch)
-            and (commits or self._new_commits(move, branches))
+            and covers(gate["branches"], move.branch)
+            and (commits or self._new_commits(move, gate["branches"]))
         )
         if not (commits or gates or origin.role):
             return None
@@ -76,12 +75,13 @@ class Transaction:
             # What a branch once pointed at comes back from the reflog unjudged.
             local = "".join(f"{ref}\n" for ref in refs if ref.startswith("refs/heads/"))
             past = (local and ask_git(self.top, "rev-list", "--walk-reflogs", "--stdin", stdin=local)) or ""
-            rows = self._log(move.new, [*(self._tips[ref] for ref in refs), *past.split()])
+            deleted = [commit for commit, name in self._deleted if covers(branches, name)]
+            rows = self._log(move.new, [*(self._tips[ref] for ref in refs), *past.split(), *deleted])
         return [row[0] for row in rows if self._is_agents(*row)]
 
     def _log(self, tip: str, excluded: list[str]) -> list[list[str]]:
         revisions = "".join((f"{tip}\n", *(f"^{commit}\n" for commit in set(excluded))))
-        options = ("--stdin", "--reverse", "--topo-order", "--format=%H %ct %ce")
+        options = ("--ignore-missing", "--stdin", "--reverse", "--topo-order", "--format=%H %ct %ce")
         lines = run_git(self.top, "rev-list", *options, stdin=revisions).splitlines()
         return [line.split(" ", 2) for line in lines if not line.startswith("commit ")]
 
@@ -118,9 +118,3 @@ class Transaction:
         log = ask_git(self.top, "reflog", "-2000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
         entries = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} (.*)", log)
         return {commit for commit, date, what in entries if int(date) >= self._since and _MADE_HERE.match(what)}
-
-
-def covers(branches: list[str], branch: str) -> bool:
-    """The last pattern that matches decides. A list of exceptions alone covers every other branch."""
-    last = next((pattern for pattern in reversed(branches) if fnmatchcase(branch, pattern.removeprefix("!"))), None)
-    return not last.startswith("!") if last else all(pattern.startswith("!") for pattern in branches)
