@@ -77,7 +77,9 @@ def test_the_example_is_built_despite_a_trespass_a_false_claim_and_a_flaw(repo, 
         bash("handrail task block render --reason '105 cents print as 1.5'"),
         "Rejected.",
     ]
-    result = crew(pricing=pricing, receipt=receipt, reviewer=[*reviewer, probe, "I found no fault."])
+    result = crew(
+        "--cost-limit", "50", pricing=pricing, receipt=receipt, reviewer=[*reviewer, probe, "I found no fault."]
+    )
     assert result.returncode == 0, result.stderr
 
     pricing, receipt, reviewer = (result.agents[role] for role in ("pricing", "receipt", "reviewer"))

@@ -20,7 +20,7 @@ _OUTAGE = re.compile(
     r"(?i)rate.?limit(ed|_error| (exceeded|reached))|usage limit|too many requests|overloaded|API Error: (429|5\d\d)"
 )
 _FIRST_PAUSE, _LONGEST_PAUSE = 2, 900
-_SMALLEST_BUDGET = 0.005
+_USABLE_SHARE = 0.98  # what is left past this would only pay for starting sessions
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ def run_agent(plan: Plan, board: Board, role: str, task: Json, place: Workspace,
     env = place.env | {ROLE_VARIABLE: role, TASK_VARIABLE: task["id"], SLOT_VARIABLE: str(plan.slot(role))}
     env["PATH"] += os.pathsep + os.path.dirname(sys.executable)  # so that it finds handrail
     while True:
-        if (left := plan.settings["cost_limit"] - board.state["cost"]) < _SMALLEST_BUDGET:
+        left = plan.settings["cost_limit"] - board.state["cost"]
+        if board.state["cost"] >= plan.settings["cost_limit"] * _USABLE_SHARE:
             raise Halt(f"the cost limit of ${plan.settings['cost_limit']:.2f} is reached")
         board.note(task, f"{role} is {'reviewing' if role != task['role'] else 'working'}")
         run = run_program(_argv(plan, role, task, left), place.root, env, plan.settings["timeout"], stdin=brief)
