@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from handrail.guards import GUARDS, configured, load_guard
+from handrail.guards import configured, is_concerned, load_guard
 from handrail.model import (
     Action,
     AfterCall,
@@ -35,7 +35,7 @@ def judge(event: Event, policy: Json, world: World) -> tuple[Verdict, list[str]]
     hearing.attempt("running the gates", world.run_gates, event)  # first, since no lock may be held for that long
     hearing.attempt("looking at the disk", lambda: world.observe(hearing.event))
     for name, module, settings in configured(policy):
-        if isinstance(event, GUARDS[module]) and settings["mode"] != "off":
+        if is_concerned(module, settings, event):
             hearing.attempt(name, hearing.hear, name, module, settings)
     return hearing.conclude(), hearing.errors
 

@@ -87,7 +87,10 @@ def test_the_example_is_built_despite_a_trespass_a_false_claim_and_a_flaw(repo, 
     assert "[running] total: Add up a basket" in pricing.shown[5]
     assert "last rejected: `python3 -m acceptance.total` failed" in pricing.shown[7] and pricing.played == 13
     assert evidence(repo, "total")[0]["denied"][1:] == ["Bash(curl --version)"]
-    assert all(text in receipt.shown[2] for text in ("Scripted summary", "Your role is receipt", "acceptance.render"))
+    assert all(
+        text in receipt.shown[2] for text in ("Your role is receipt", "acceptance.render", "[handrail: briefing]")
+    )
+    assert any("Scripted summary" in str(request["messages"][0]) for request in result.requests)
     assert "mint 1.5\n" in reviewer.shown[1] and "mint 1.05\n" in reviewer.shown[4]
     assert "reviewer rejected it: 105 cents print as 1.5" in receipt.shown[3]
 

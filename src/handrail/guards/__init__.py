@@ -83,6 +83,12 @@ def configured(policy: Json) -> Iterator[tuple[str, str, Json]]:
             yield module, module, policy[module]
 
 
+def is_concerned(module: str, settings: Json, event: Event) -> bool:
+    """Asked before a guard is imported, which is most of its cost."""
+    is_idle = module == "boundary" and not (event.origin.role or settings["roles"])
+    return isinstance(event, GUARDS[module]) and settings["mode"] != "off" and not is_idle
+
+
 def proposed(event: Event) -> tuple[FileChange, ...]:
     """The changes that can still be refused."""
     return event.call.changes if isinstance(event, BeforeCall) else event.changes if isinstance(event, Commit) else ()

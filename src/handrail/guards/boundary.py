@@ -6,6 +6,7 @@ import os
 
 from handrail import patterns
 from handrail.guards import Trial, before_change, before_shell
+from handrail.guards.company import Company
 from handrail.guards.territory import Territory, is_temporary
 from handrail.model import UNKNOWN, BeforeCall, Commit, FileChange, Finding, Notice, SubagentEnd, TurnEnd
 from handrail.project import BRANCH_PREFIX, ROLE_VARIABLE
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from handrail.guards import Results
-    from handrail.guards.company import Company
     from handrail.guards.world import World
     from handrail.model import Command, Event, Json
 
@@ -24,10 +24,6 @@ _UNDOING = ("checkout", "shelve")
 
 
 def check(event: Event, settings: Json, world: World) -> Results:
-    if not (event.origin.role or settings["roles"]):
-        return
-    from handrail.guards.company import Company
-
     company = Company(event, world)
     if event.origin.role:
         judge = _Judge(event, settings, world, company)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from handrail.guards import Trial, gate
+from handrail.guards import Trial
 from handrail.model import AfterCall, Call, Finding, Notice, Origin, Outcome, Prompt, Remember, Task, TurnEnd
 
 TYPE_CHECKING = False
@@ -48,6 +48,7 @@ def _track(event: AfterCall, world: World) -> Results:
 
 
 def _judge(event: TurnEnd, world: World) -> Results:
+    from handrail.guards import gate
     from handrail.guards.claims import claims_completion
 
     claims = claims_completion(event.message)

@@ -48,7 +48,7 @@ class Delivery:
     """One payload. What is needed to answer it is known even when it is too broken to be an event."""
 
     def __init__(self, raw: bytes) -> None:
-        text = raw.decode("utf-8-sig", errors="replace")
+        text = raw.decode(errors="replace").removeprefix("\ufeff")
         self._fault = None
         try:
             payload = json.loads(text)
