@@ -27,7 +27,8 @@ errors = Console(soft_wrap=True, stderr=True)
 _COLOURS = {
     **dict.fromkeys(("ok", "proven", "pass", "verified"), "green"),
     **dict.fromkeys(
-        ("warning", "warn", "ask", "unproven", "stale", "blocked", "rejected", "waiting", "stopped"), "yellow"
+        ("warning", "warn", "ask", "unproven", "undecided", "stale", "blocked", "rejected", "waiting", "stopped"),
+        "yellow",
     ),
     **dict.fromkeys(("problem", "dead", "block", "red", "broken", "cannot fail", "failed", "refuted"), "red"),
     "off": "dim",

@@ -1,11 +1,15 @@
 """`handrail prove`"""
 
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from handrail.commands import db
 from handrail.commands.output import AsJson, pick, print_json, say, show_output, working
 from handrail.gates.records import PROVEN
 from handrail.gates.tree import Tree
@@ -13,6 +17,7 @@ from handrail.hosts.claude.health import read_wiring
 from handrail.hosts.claude.host import Claude
 from handrail.model import Json, UserError
 from handrail.policy import read_policy
+from handrail.policy.postgres import configured_checks
 from handrail.project import Project, find_project
 from handrail.prove.gates import GateProof, prove_gate, share_out
 from handrail.prove.guards import COMMIT, Proof, guard_names, prove_guards
@@ -30,15 +35,17 @@ def prove(
     policy = read_policy(project)
     read_tasks(project, policy)
     guards, gates, notes = guard_names(project, policy), [f"gate.{name}" for name in policy["gate"]], []
+    checks = [f"db.{name}" for name in configured_checks(policy["postgres"])]
     if names:
-        chosen = pick(names, [*guards, *gates], "guard or gate")
-        guards, gates = ([name for name in group if name in chosen] for group in (guards, gates))
-    elif gates and read_wiring(project).is_bare and not Claude().was_installed(project):
+        known = [*guards, *gates, *checks]
+        chosen = pick([each for name in names for each in _meant(name, known)], known, "guard or gate")
+        guards, gates, checks = ([name for name in group if name in chosen] for group in (guards, gates, checks))
+    elif (gates or checks) and read_wiring(project).is_bare and not Claude().was_installed(project):
         guards, notes = [], ["no hooks are installed here, so only the gates were tried"]
     share = share_out({name: gate for name, gate in policy["gate"].items() if f"gate.{name}" in gates}, index, shards)
     if index > 1:
-        guards, notes = [], [*notes, *["nothing falls to this shard"] * (not share)]
-    return run_proofs(project, policy, guards, share, notes, as_json=as_json)
+        guards, checks, notes = [], [], [*notes, *["nothing falls to this shard"] * (not share)]
+    return run_proofs(project, policy, guards, share, notes, checks, as_json=as_json)
 
 
 def run_proofs(
@@ -47,6 +54,7 @@ def run_proofs(
     guards: list[str],
     share: dict[str, list[Json]],
     notes: list[str],
+    checks: Sequence[str] = (),
     *,
     as_json: bool = False,
 ) -> int:
@@ -60,20 +68,37 @@ def run_proofs(
         with working(f"Proving {name}") as progress:
             gates.append(prove_gate(policy["gate"][name], defects, Tree(project, top), policy, progress))
         if not as_json:
-            _show_gate(gates[-1])
+            _show_gate("gate", gates[-1])
+    database = _prove_database(top, policy, checks) if checks else []
+    for check in () if as_json else database:
+        _show_gate("db", check)
 
-    statuses = {proof.status for proof in proofs} | {proof.status for proof in gates}
+    statuses = {proof.status for proof in proofs} | {proof.status for proof in (*gates, *database)}
     problems = [check.message for check in wiring.checks if "dead" in statuses]
     problems += ["every guard is off, so nothing was proven"] * (statuses == {"off"})
     ok = statuses <= {PROVEN, "off"} and not problems
     if as_json:
         listed = {"guards": list(map(asdict, proofs)), "gates": list(map(asdict, gates))}
+        listed["postgres"] = list(map(asdict, database))
         print_json({"ok": ok, **listed, "problems": problems, "notes": notes})
     else:
         for label, texts in (("problem", problems), ("note", notes)):
             for text in texts:
                 say(text, label)
     return 0 if ok else 1
+
+
+def _meant(name: str, known: list[str]) -> list[str]:
+    """`db` stands for all the database checks, and for a gate of that name."""
+    return [each for each in known if name == "db" and (each.startswith("db.") or each == "gate.db")] or [name]
+
+
+def _prove_database(top: str, policy: Json, checks: Sequence[str]) -> list[GateProof]:
+    settings, names = db.prepare(policy), [name.removeprefix("db.") for name in checks]
+    from handrail.prove.database import prove_checks
+
+    with working("Proving the database checks") as progress:
+        return prove_checks(Path(top), settings, names, os.environ.get(db.DSN_VARIABLE), progress)
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -93,8 +118,8 @@ def _show_guard(proof: Proof, *, explained: bool) -> None:
         say(f"  {name}: {fault}", " ")
 
 
-def _show_gate(proof: GateProof) -> None:
-    say(f"{f'gate.{proof.name}':<12} {proof.reason}".rstrip(), proof.status)
+def _show_gate(kind: str, proof: GateProof) -> None:
+    say(f"{f'{kind}.{proof.name}':<12} {proof.reason}".rstrip(), proof.status)
     show_output(proof.output)
     for defect in proof.defects:
         say(f"  {defect.name}: {defect.reason}", " ")

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sysconfig
 import tempfile
 import threading
 import time
@@ -79,7 +80,8 @@ def environment_in(folder: Path) -> dict[str, str]:
     """The project's own tools come first, even if nobody activated them, as in a hook."""
     env = clean_environment()
     tools = [str(path) for path in (folder / ".venv/bin", folder / "node_modules/.bin") if path.is_dir()]
-    return env | {"PATH": os.pathsep.join((*tools, env.get("PATH", os.defpath))), "PWD": str(folder)}
+    ours = sysconfig.get_path("scripts")  # for a gate that runs `handrail`
+    return env | {"PATH": os.pathsep.join((*tools, env.get("PATH", os.defpath), ours)), "PWD": str(folder)}
 
 
 def run_command(command: str, folder: Path, env: Mapping[str, str], timeout: float) -> Run:

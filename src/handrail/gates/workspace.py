@@ -17,7 +17,7 @@ from handrail.gates.process import Run, environment_in, run_command
 from handrail.gates.tree import Tree
 from handrail.git import ask_git, git_environment, run_git
 from handrail.model import Json
-from handrail.project import CLUTTER
+from handrail.project import CLUTTER, POLICY_FILE
 
 _PREFIX = "handrail-workspace-"
 _ENVIRONMENTS = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
@@ -59,6 +59,8 @@ def workspace(tree: Tree, policy: Json, deadline: float = float("inf")) -> Itera
             for path in tree.entries:
                 move.copy(path)
             bare.git("update-index", "--add", "-z", "--stdin", stdin=_index_paths(tree, root))
+        if policy["postgres"] and not (root / POLICY_FILE).exists():  # `handrail db check` reads it there
+            shutil.copy(tree.project.policy_file, root)
         yield prepare(root, tree, policy, deadline)
 
 

@@ -92,6 +92,8 @@ def _offence(command: Command) -> str | None:
     if {"--help", "-h", "--dry-run"} & set(words):
         return None
     if words[0] == "handrail" and words[1:]:
+        if words[1:3] == ["db", "register"]:
+            return "`handrail db register` rewrites the policy, and is for the user to run"
         narrows = words[1] == "init" and any(word.startswith("--only") for word in words)
         return (
             f"`handrail {words[1]}` is for the user to run" if words[1] in ("uninstall", "allow") or narrows else None

@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Sequence
+from types import NoneType
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -75,6 +76,7 @@ def _suggestion(keys: list[str], model: type[BaseModel]) -> str:
     for parent in parents:
         is_model = isinstance(table, type) and issubclass(table, BaseModel)
         table = table.model_fields[parent].annotation if is_model else get_args(table)[-1]
+        table = get_args(table)[0] if NoneType in get_args(table) else table
     table = get_args(table)[-1] if get_args(table) else table  # an array of tables
     valid = [field.alias or name for name, field in table.model_fields.items()]
     return f"The nearest valid key is `{difflib.get_close_matches(key.lower(), valid, 1, 0)[0]}`."

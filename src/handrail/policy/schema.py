@@ -7,124 +7,39 @@ from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    PlainValidator,
     ValidationInfo,
     field_serializer,
     field_validator,
     model_validator,
 )
 
-from handrail import units
 from handrail.patterns import compile_pattern
+from handrail.policy.postgres import Postgres
+from handrail.policy.values import (
+    Commands,
+    Duration,
+    Folder,
+    Limits,
+    Mode,
+    Name,
+    Patterns,
+    ProjectPatterns,
+    Regexes,
+    RoleName,
+    Switch,
+    Table,
+    Text,
+    Texts,
+    listed,
+    lowered,
+)
 from handrail.project import BRANCH_PREFIX
-from handrail.shell.matching import compile_command
-
-
-def _pattern(value: object) -> dict[str, Any]:
-    if not isinstance(value, str):
-        raise ValueError("must be a pattern in quotes")
-    return compile_pattern(value)
-
-
-def _seconds(value: object) -> int:
-    if not (isinstance(value, str) and (seconds := units.quantity(value, units.SECONDS))):
-        raise ValueError(f'{value!r} is not a duration such as "90s", "30m" or "2h"')
-    return seconds
-
-
-def _limit(value: object) -> dict[str, int]:
-    limit = {}
-    for item in value if isinstance(value, list) and value else [value]:
-        if isinstance(item, str) and (size := units.quantity(item, units.BYTES)):
-            limit["bytes"] = size
-        elif isinstance(item, str) and (lines := units.quantity(item, units.LINES)):
-            limit["lines"] = lines
-        else:
-            raise ValueError(f'{item!r} is not a size such as "40 kB" or "200 lines"')
-    return limit
-
-
-def _command(value: object) -> dict[str, Any]:
-    if not isinstance(value, str):
-        raise ValueError("must be a command in quotes")
-    return compile_command(value)
-
-
-def _regex(value: str) -> str:
-    try:
-        re.compile(value)
-    except re.error as error:
-        raise ValueError(f"{value!r} is not a regular expression: {error}") from None
-    return value
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _lowered(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _within_project(patterns: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    if outside := [each["text"] for each in patterns if each["home"] or each["glob"].startswith("../")]:
-        raise ValueError(f"{outside[0]!r} is outside the project")
-    return patterns
-
-
-def _not_blank(value: str) -> str:
-    if not value.strip() or "\0" in value:
-        raise ValueError("must not be empty" if "\0" not in value else "must not hold a NUL character")
-    return value
-
-
-def _name(value: str) -> str:
-    if not re.fullmatch(r"\w[\w.:-]{0,79}", value):
-        raise ValueError("a name takes letters, digits and `_ - . :`")
-    return value
-
-
-def _role_name(value: str) -> str:
-    if not re.fullmatch(r"\w[\w-]{0,59}", value):
-        raise ValueError("a role's name takes letters, digits, `_` and `-`")
-    return value
-
-
-def _folder(value: str) -> str:
-    if (folder := os.path.normpath(value)).partition("/")[0] in ("", ".", "..", "~"):
-        raise ValueError(f"{value!r} must be a folder below the project's root")
-    return folder
-
-
-def _checked_pattern(value: object) -> object:
-    return _pattern(value)["text"]
-
-
-Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], BeforeValidator(_listed)]
-ProjectPatterns = Annotated[Patterns, AfterValidator(_within_project)]
-Text = Annotated[str, AfterValidator(_not_blank)]
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
-Name = Annotated[str, AfterValidator(_name)]
-Commands = Annotated[list[Annotated[Any, PlainValidator(_command)]], BeforeValidator(_listed)]
-Regexes = Annotated[list[Annotated[str, AfterValidator(_regex)]], BeforeValidator(_listed)]
-Examples = Annotated[list["Example"], Field(min_length=1)]
-Duration = Annotated[Any, PlainValidator(_seconds)]
-Limits = dict[Annotated[str, BeforeValidator(_checked_pattern)], Annotated[Any, PlainValidator(_limit)]]
-Mode = Annotated[Literal["block", "ask", "warn", "off"], BeforeValidator(_lowered)]
-Switch = Annotated[Literal["on", "off"], BeforeValidator(_lowered)]
 
 _TEMPLATES = ("example", "sample", "template", "dist")
 # `!.env/` spares a virtual environment of that name.
 _ENV_FILES = [".env", ".env.*", "!.env/", "!.env.test", *(f"!.env*.{kind}" for kind in (*_TEMPLATES, "schema", "d.ts"))]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, validate_default=True)
 
 
 class FalseDone(Table):
@@ -164,7 +79,7 @@ class RetryLoop(Table):
 class Protect(Table):
     mode: Mode = "block"
     paths: Patterns = Field(default=_ENV_FILES)
-    on_change: Annotated[Literal["report", "restore"], BeforeValidator(_lowered)] = "report"
+    on_change: Annotated[Literal["report", "restore"], BeforeValidator(lowered)] = "report"
 
 
 class Tamper(Table):
@@ -178,12 +93,15 @@ class Example(Table):
     tool: str | None = None
 
 
+Examples = Annotated[list[Example], Field(min_length=1)]
+
+
 class Rule(Table):
     mode: Mode = "block"
     command: Commands = Field(default=[])
     path: Patterns = Field(default=[])
     content: Regexes = Field(default=[])
-    tool: Annotated[list[str], BeforeValidator(_listed)] = Field(default=[])
+    tool: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
     message: str = Field(min_length=1)
     blocks: Examples
     allows: Examples
@@ -193,10 +111,8 @@ class Rule(Table):
     def _as_tables(cls, examples: object, info: ValidationInfo) -> object:
         """A bare example is of the rule's most telling condition."""
         key = next((key for key in ("command", "content", "path") if info.data.get(key)), "tool")
-        listed = _listed(examples)
-        return (
-            [{key: each} if isinstance(each, str) else each for each in listed] if isinstance(listed, list) else listed
-        )
+        given = listed(examples)
+        return [{key: each} if isinstance(each, str) else each for each in given] if isinstance(given, list) else given
 
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:
@@ -251,7 +167,7 @@ class Defect(Table):
 class Gate(Table):
     run: Text
     inputs: ProjectPatterns = Field(default=[])
-    when: Annotated[list[Annotated[Literal["commit", "done"], BeforeValidator(_lowered)]], BeforeValidator(_listed)] = (
+    when: Annotated[list[Annotated[Literal["commit", "done"], BeforeValidator(lowered)]], BeforeValidator(listed)] = (
         Field(default=[])
     )
     branches: Texts = Field(default=["*"], min_length=1)
@@ -273,7 +189,7 @@ class Audit(Table):
 
 
 class Tasks(Table):
-    dir: Annotated[Text, AfterValidator(_folder)] = "tasks"
+    dir: Folder = "tasks"
     timeout: Duration = "10m"
 
 
@@ -309,7 +225,7 @@ class Approval(Table):
 
 
 class Policy(Table):
-    on_error: Annotated[Literal["allow", "block"], BeforeValidator(_lowered)] = "allow"
+    on_error: Annotated[Literal["allow", "block"], BeforeValidator(lowered)] = "allow"
     false_done: FalseDone = FalseDone()
     secrets: Secrets = Secrets()
     context_cap: ContextCap = ContextCap()
@@ -323,10 +239,11 @@ class Policy(Table):
     workspace: Workspace = Workspace()
     audit: Audit = Audit()
     tasks: Tasks = Tasks()
-    role: dict[Annotated[str, AfterValidator(_role_name)], Role] = Field(default={})
+    role: dict[RoleName, Role] = Field(default={})
     crew: Crew = Crew()
     boundary: Boundary = Boundary()
     briefing: Briefing = Briefing()
+    postgres: Postgres | None = None
 
     def settings(self) -> dict[str, Any]:
         """The plain data that the guards take."""
@@ -334,6 +251,9 @@ class Policy(Table):
         for name, gate in plain["gate"].items():
             gate.update(name=name, mode="block")
             gate["branches"] += [f"!{BRANCH_PREFIX}{role}" for role in self.role]  # these take unfinished work
+            if self.postgres and re.search(r"\bhandrail\s+db\s+check\b", gate["run"]):
+                gate["postgres"] = plain["postgres"]  # a pass depends on these too
+                gate["defect"] = gate["defect"] or [dict.fromkeys(Defect.model_fields) | self.postgres.defect()]
         plain["tamper"]["gated"] = [gate["branches"] for gate in plain["gate"].values() if "commit" in gate["when"]]
         plain["rule"] = {
             name: rule.settings(f"this breaks the project's rule {name}") for name, rule in self.rule.items()

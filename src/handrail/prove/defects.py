@@ -10,6 +10,7 @@ from handrail.gates.records import replaced
 from handrail.gates.workspace import Workspace
 from handrail.git import GitError
 from handrail.model import Json
+from handrail.postgres.scripts import find_files
 
 
 class DoesNotApply(Exception):
@@ -34,6 +35,8 @@ class Bed:
                 raise DoesNotApply(f"its command failed, {run.outcome}: {' '.join(run.excerpt[-2:])}".rstrip(": "))
         elif defect["patch"]:
             self._apply(defect["patch"])
+        elif defect.get("migrations"):
+            self._migrate(defect)
         else:
             self._edit(defect)
         return self._freshen(before, self._stage())
@@ -57,6 +60,13 @@ class Bed:
         if text is None:
             raise DoesNotApply(f"{name} does not contain {defect['replace']!r}")
         _write_apart(path.resolve(), text)
+
+    def _migrate(self, defect: Json) -> None:
+        """At the head of the last migration, since its foot may be the way down."""
+        path = find_files(self._place.root, defect["migrations"], "migrations")[-1].resolve()
+        if not path.is_relative_to(self._place.root):
+            raise DoesNotApply(f"{path} is outside the project")
+        _write_apart(path, defect["content"] + (read_text(str(path)) or "").removeprefix("\ufeff"))
 
     def _apply(self, name: str) -> None:
         try:

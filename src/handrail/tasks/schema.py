@@ -11,7 +11,7 @@ from handrail.gates.records import digest
 from handrail.model import Json
 from handrail.policy import PolicyError
 from handrail.policy.compiler import line_of, validate
-from handrail.policy.schema import ProjectPatterns, Table, Text, Texts
+from handrail.policy.values import ProjectPatterns, Table, Text, Texts
 from handrail.project import Project
 from handrail.tasks import task_files
 

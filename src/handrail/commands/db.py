@@ -1,0 +1,118 @@
+"""`handrail db`"""
+
+import signal
+import sys
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import tomlkit
+import typer
+
+from handrail.changes import Change
+from handrail.commands.output import AsJson, DryRun, carry_out, print_json, say, working
+from handrail.credentials import mask
+from handrail.files import read_text
+from handrail.model import Json, UserError
+from handrail.policy import read_policy
+from handrail.policy.postgres import CHECK_KEYS, configured_checks
+from handrail.postgres import Flaw
+from handrail.project import Project, find_project
+
+DSN_VARIABLE = "HANDRAIL_DSN"
+Dsn = Annotated[
+    str | None, typer.Option(envvar=DSN_VARIABLE, help="A disposable server to use, in place of a throwaway one.")
+]
+
+
+def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
+    """Load the migrations into a throwaway Postgres, and probe them as the client roles."""
+    project = find_project(".")
+    settings = prepare(read_policy(project))
+    from handrail.postgres.checks import CHECKS
+    from handrail.postgres.run import examine, loaded
+
+    with working("Checking") as progress, loaded(_top(project), settings, dsn, progress) as database:  # noqa: SIM117
+        with database.bench() as bench:
+            report = examine(bench, list(CHECKS), progress)
+    if as_json:
+        flaws = {key: list(map(_as_json, getattr(report, key))) for key in ("findings", "undecided")}
+        accepted = [_as_json(flaw) | {"reason": reason} for flaw, reason in report.accepted]
+        print_json({"ok": report.ok, **flaws, "accepted": accepted, "examined": report.examined, "notes": report.notes})
+        return int(not report.ok)
+    for label, listed in (("problem", report.findings), ("undecided", report.undecided)):
+        for flaw in listed:
+            _show(label, flaw)
+    for flaw, reason in report.accepted:
+        say(f"{flaw.check}: {flaw.object}: {reason}", "accepted")
+    for note in report.notes:
+        say(note, "note")
+    for name, each in CHECKS.items():
+        what = each.noun if name in configured_checks(settings) else f"[postgres] has no `{CHECK_KEYS[name]}`"
+        say(f"{name:<11}{report.examined[name]:,} ({what})", "examined")
+    if not report.ok:
+        say(f"Findings: {len(report.findings):,}. Undecided: {len(report.undecided):,}.")
+        say("Mend each, or accept it in handrail.toml: [[postgres.accept]] with check, object and reason.")
+    return int(not report.ok)
+
+
+def register(dsn: Dsn = None, dry_run: DryRun = False) -> None:
+    """Write the functions that clients can call now into the policy, for review."""
+    project = find_project(".")
+    settings = prepare(read_policy(project))
+    from handrail.postgres.checks.registry import resolve
+    from handrail.postgres.run import loaded
+
+    with working("Reading") as progress, loaded(_top(project), settings, dsn, progress) as database:  # noqa: SIM117
+        with database.bench() as bench:
+            spelt = {resolve(bench, signature): signature for signature in settings["functions"] or ()}
+            callable_ = [each for each in bench.catalog.functions if each.own and each.callers]
+    wanted = dict(sorted((spelt.get(each, each.signature), each.callers) for each in callable_))
+    old = read_text(project.policy_file) or ""
+    document = tomlkit.parse(old.removeprefix("\ufeff").replace("\r\n", "\n"))
+    listed = document.setdefault("postgres", {}).setdefault("functions", {})
+    for signature in [each for each in listed if each not in wanted]:
+        say(signature, "removed")
+        del listed[signature]
+    for signature, roles in wanted.items():
+        if set(roles) != set((settings["functions"] or {}).get(signature, ())):
+            say(f"{signature}: {', '.join(roles)}", "listed")
+            listed[signature] = roles
+    text = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in old else "\n")
+    notes = ("review [postgres.functions]: revoke what no client should call, and take it off the list",)
+    if text == old.removeprefix("\ufeff"):
+        say("[postgres.functions] is up to date.")
+    else:
+        carry_out([Change(Path(project.policy_file), text, notes)], project, dry_run=dry_run)
+
+
+def prepare(policy: Json) -> Json:
+    """The [postgres] table, once it is known that the checks can run."""
+    settings: Json | None = policy["postgres"]
+    if not settings:
+        raise UserError('handrail.toml has no [postgres] table. Add one, with migrations = ["db/migrations/*.sql"].')
+    if not (find_spec("psycopg") and find_spec("rstr")):
+        raise UserError(
+            "the database checks need the extra handrail[postgres]. "
+            f'In a clone of handrail, run: {sys.executable} -m pip install ".[postgres]"'
+        )
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the database is dropped
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    return settings
+
+
+def _top(project: Project) -> Path:
+    return Path(project.top_of("."))
+
+
+def _as_json(flaw: Flaw) -> Json:
+    return {key: value and mask(value) for key, value in asdict(flaw).items()}
+
+
+def _show(label: str, flaw: Flaw) -> None:
+    say(f"{flaw.check}: {flaw.object}: {flaw.message}", label)
+    if flaw.statement:
+        say(f"  as {flaw.role}{f' (user {flaw.user})' * bool(flaw.user)}: {flaw.statement}", " ")
+    if flaw.fix:
+        say(f"  fix: {flaw.fix}", " ")

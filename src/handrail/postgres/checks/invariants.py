@@ -1,0 +1,203 @@
+"""invariants: no client can break a stated rule by writing to the table directly."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from handrail.model import Json, UserError
+from handrail.postgres import Flaw, Undecided
+from handrail.postgres.bench import Bench
+from handrail.postgres.objects import Relation, words
+from handrail.postgres.session import Actor, Outcome, Row
+from handrail.postgres.situations import Keep, Setting, arrange, likeliest_row, situations
+from handrail.postgres.values import combinations
+
+_TRIES, _SITUATIONS, _REPAIRS, _REPEATS = 120, 8, 12, 25
+_REFUSALS = ("23514", "23502", "23505", "23503", "23P01", "42501", "44000")
+
+
+def examined(bench: Bench) -> list[Json]:
+    return list(bench.settings["invariant"])
+
+
+def check(bench: Bench) -> Iterator[Flaw]:
+    for entry in examined(bench):
+        with bench.session.undone():
+            flaw = _Attack(bench, _table(bench, entry), entry["holds"]).run()
+        if flaw:
+            yield flaw
+
+
+def plant(bench: Bench) -> tuple[str, list[str]]:
+    tables = {table.sql: table for table in (_table(bench, entry) for entry in examined(bench))}
+    steps = []
+    for name, table in tables.items():
+        steps += [f"alter table {name} drop constraint {bench.quoted(each.name)}" for each in table.constraints_of("c")]
+        steps += [f"alter table {name} disable trigger user", f"alter table {name} disable row level security"]
+        steps += [f"grant usage on schema {table.schema_sql} to public", f"grant all on {name} to public"]
+    return f"{', '.join(each.name for each in tables.values())} left open to writes", [";".join(steps)]
+
+
+def _table(bench: Bench, entry: Json) -> Relation:
+    table = bench.catalog.find(entry["table"])
+    if not (table and table.is_table):
+        raise UserError(f"[[postgres.invariant]]: there is no table {entry['table']}.")
+    if error := bench.session.probe(f"select from {table.sql} where (\n{entry['holds']}\n) is false limit 0").error:
+        raise UserError(f"[[postgres.invariant]]: {entry['holds']!r} is no condition on {table.name}: {error}.")
+    return table
+
+
+@dataclass
+class _Attack:
+    bench: Bench
+    table: Relation
+    holds: str
+    was_tested: bool = False  # something that would break it was stopped or undone
+
+    def run(self) -> Flaw | None:
+        bench, table = self.bench, self.table
+        options = {name: self._options(name) for name in self._columns()}
+        changes = [_given(each) for each in combinations(options, _TRIES)]
+        self._mend_rows(changes)
+        writers = [
+            role for role in bench.roles if any(bench.usable(role, table, each) for each in ("insert", "update"))
+        ]
+        for actor in (bench.actor(role, bench.people.owner) for role in writers):
+            if statement := self._by_update(actor, changes) or self._by_insert(actor, changes):
+                message = f"{actor.role} can break `{self.holds}` by a direct {statement.split()[0].upper()}"
+                return Flaw("invariants", table.name, message, actor.role, actor.user, statement, self._fix(actor))
+        if writers and table in bench.population.failures:
+            return Undecided("invariants", table.name, bench.population.excuse(table))
+        if writers and not (self.was_tested or any(self._would_break(each) for each in changes)):
+            return Undecided(
+                "invariants",
+                table.name,
+                f"`{self.holds}` was never put to the test: no values were found that break it",
+            )
+        return None
+
+    def _columns(self) -> list[str]:
+        """Those that it depends on, through generated columns and functions too."""
+        columns, text = self.table.columns, self.bench.catalog.reach(self.holds)[0]
+        text += "".join(f" {each.default}" for name, each in columns.items() if each.generated and name in words(text))
+        return [name for name, each in columns.items() if name in words(text) and not each.generated]
+
+    def _options(self, name: str) -> list[Setting]:
+        bench, column = self.bench, self.table.columns[name]
+        hints = bench.catalog.reach(self.holds)[0]
+        # Those that its own checks refuse come last: they cannot break it, but show that it was put to the test.
+        found = (each for table in (self.table, None) for each in islice(bench.maker.options(table, column, hints), 30))
+        values: list[str | None] = [*dict.fromkeys(found)]
+        if name in bench.people.columns(self.table):
+            values = [bench.people.owner, bench.people.other]
+        elif name in self.table.columns_in("f"):
+            values = [(bench.population.row(self.table, bench.people.other) or {}).get(name), *values]
+        return [Keep, *[None] * (not column.required), *values]
+
+    def _violations(self) -> int:
+        rows = self.bench.session.attempt(
+            f"select count(*) from {self.table.sql} where (\n{self.holds}\n) is false"
+        ).rows
+        return int(rows[0][0]) if rows else 0
+
+    def _mend_rows(self, changes: list[Row]) -> None:
+        """The made-up rows know nothing of the rule, and one that breaks it already would hide a way to."""
+        for user in (self.bench.people.owner, self.bench.people.other):
+            where = self.bench.population.where(self.table, user)
+            broken = f"select from {self.table.sql} where {where} and (\n{self.holds}\n) is false"
+            for change in filter(None, changes):
+                if not self.bench.session.attempt(broken).count:
+                    break
+                self.bench.session.force(self.table.update(change, where))
+
+    def _would_break(self, change: Row) -> bool:
+        """Whether the change would break it, were nothing in the way."""
+        session, where = self.bench.session, self.bench.population.where(self.table, self.bench.people.owner)
+        with session.undone():
+            before = self._violations()
+            for each in self.table.constraints_of("c"):
+                session.attempt(f"alter table {self.table.sql} drop constraint {self.bench.quoted(each.name)}")
+            outcome = session.force(self.table.update(change, where)) if change else Outcome()
+            return self._violations() > before or outcome.code in _REFUSALS
+
+    def _by_update(self, actor: Actor, changes: list[Row]) -> str | None:
+        bench, table = self.bench, self.table
+        columns, readable = (bench.usable(actor.role, table, each) for each in ("update", "select"))
+        free = [name for name in columns if not table.columns[name].generated]
+        conditions = " ".join(each.condition for each in table.policies if each.covers(actor.role, "update"))
+        changes = [each for each in changes if each and set(each) <= set(free)]
+        for situation in situations(bench, f"{conditions} {table.sql} {self.holds}", _SITUATIONS) if changes else ():
+            for user in (bench.people.owner, *bench.population.guests * (not situation)):
+                with bench.session.undone():
+                    arrange(bench, situation)
+                    may_name = set(bench.population.identifiers(table)) <= set(readable)
+                    write = partial(table.update, where=bench.population.where(table, user) * may_name)
+                    if statement := self._first_to_break(bench.actor(actor.role, user), write, {}, changes, free):
+                        return statement
+        return None
+
+    def _by_insert(self, actor: Actor, changes: list[Row]) -> str | None:
+        bench, table = self.bench, self.table
+        if not (
+            free := [name for name in bench.usable(actor.role, table, "insert") if not table.columns[name].generated]
+        ):
+            return None
+        conditions = " ".join(each.condition for each in table.policies if each.covers(actor.role, "insert"))
+        changes = [each for each in changes if set(each) <= set(free)]
+        fitting = likeliest_row(bench, table, conditions)
+        for extra in ({}, fitting) if fitting else ({},):
+            row = {name: value for name, value in (bench.new_row(table) | extra).items() if name in free}
+            if statement := self._first_to_break(actor, table.insert, row, changes, free):
+                return statement
+            with bench.session.undone():  # a user may be allowed only one row
+                bench.session.force(
+                    f"delete from {table.sql} where {bench.population.where(table, bench.people.owner)}"
+                )
+                if statement := self._first_to_break(actor, table.insert, row, changes, free):
+                    return statement
+        return (
+            self._by_many_rows(actor, fitting, free) if "select" in words(bench.catalog.reach(self.holds)[0]) else None
+        )
+
+    def _by_many_rows(self, actor: Actor, fitting: Row, free: list[str]) -> str | None:
+        """For a rule about several rows, such as a quota."""
+        with self.bench.session.undone():
+            before = self._violations()
+            for variant in range(2, _REPEATS):
+                row = self.bench.new_row(self.table, variant) | fitting
+                statement = self.table.insert({name: value for name, value in row.items() if name in free})
+                outcome = self.bench.session.attempt(statement, actor)
+                self.was_tested |= outcome.raised or outcome.code in _REFUSALS
+                if self._violations() > before:
+                    return statement + f" -- with {variant - 2} like it before" * (variant > 2)
+        return None
+
+    def _first_to_break(
+        self, actor: Actor, write: Callable[[Row], str], base: Row, changes: list[Row], free: list[str]
+    ) -> str | None:
+        session, before, breaking = self.bench.session, self._violations(), []
+
+        def attempt(row: Row) -> Outcome:
+            with session.undone():
+                outcome = session.attempt(write(row), actor)
+                if outcome.count > 0 and self._violations() > before:
+                    breaking.append(write(row))
+            return outcome
+
+        spare = [name for name in free if name not in self._columns()]
+        for change in changes:
+            self.bench.maker.solve(self.table, base | change, attempt, spare, _REPAIRS)
+            if breaking:
+                return breaking[0]
+        return None
+
+    def _fix(self, actor: Actor) -> str:
+        if "select" in words(self.holds):
+            return f"revoke insert, update on {self.table.sql} from {self.bench.holders(actor.role, self.table)};"
+        return f"alter table {self.table.sql} add check ({self.holds});"
+
+
+def _given(pick: dict[str, Setting]) -> Row:
+    """Without the columns that are to stay as they are."""
+    return {name: value for name, value in pick.items() if not isinstance(value, type)}

@@ -1,0 +1,130 @@
+"""sealed: no client can read a sealed column, directly or through a view."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+
+from handrail.model import UserError
+from handrail.postgres import Flaw, Undecided
+from handrail.postgres.bench import Bench
+from handrail.postgres.checks.exercise import plain_statement
+from handrail.postgres.objects import Column, Relation
+from handrail.postgres.session import Actor
+from handrail.postgres.situations import arrange, situations
+
+_SITUATIONS = 15
+
+
+def examined(bench: Bench) -> list[tuple[Relation, Column]]:
+    return [_resolve(bench, name) for name in bench.settings["sealed"]]
+
+
+def check(bench: Bench) -> Iterator[Flaw]:
+    for table, column in examined(bench):
+        family = (table, *bench.catalog.ancestors(table), *bench.catalog.descendants(table))
+        for member in (each for each in family if column.name in each.columns):
+            yield from islice(_direct(bench, member, column, table), 1)
+        for view in bench.catalog.views:
+            if set(family) & set(bench.catalog.reach(view.source)[1]):
+                yield from islice(_through(bench, view, table, column), 1)
+
+
+def plant(bench: Bench) -> tuple[str, list[str]]:
+    table, column = examined(bench)[0]
+    steps = [
+        f"grant usage on schema {table.schema_sql} to public",
+        f"grant select ({column.sql}) on {table.sql} to public",
+    ]
+    steps += [f"create policy handrail_planted on {table.sql} for select using (true)"] * table.secured
+    return f"{table.name}.{column.name} granted to everyone", [";".join(steps)]
+
+
+def _resolve(bench: Bench, name: str) -> tuple[Relation, Column]:
+    for dot in re.finditer(r"\.", name):  # a quoted name may hold dots
+        table, last = bench.catalog.find(name[: dot.start()]), name[dot.end() :]
+        for spelling in (last, last[1:-1].replace('""', '"') if last.startswith('"') else last.lower()):
+            if table and spelling in table.columns:
+                return table, table.columns[spelling]
+    raise UserError(f"[postgres] sealed: there is no column {name}. Write it as schema.table.column.")
+
+
+def _direct(bench: Bench, table: Relation, column: Column, origin: Relation) -> Iterator[Flaw]:
+    statement = f"select {column.sql} from {table.sql}"
+    for role in bench.roles:
+        actor = bench.actor(role, bench.people.owner)
+        outcome = bench.session.probe(statement, actor)
+        policies = [each for each in table.policies if each.covers(role, "select") and each.permissive]
+        is_open = not table.secured or outcome.count or any(not each.only_denies for each in policies)
+        if is_open and column.name in bench.usable(role, table, "select"):
+            sealed = {each.name for relation, each in examined(bench) if relation is origin}
+            kept = [name for name in bench.granted(role, table, "select") if name not in sealed]
+            holders = bench.holders(role, table)
+            fix = f"revoke select on {table.sql} from {holders};"
+            fix += f" grant select ({table.listed(kept)}) on {table.sql} to {holders};" * bool(kept)
+            message = f"{role} can read the sealed column {origin.name}.{column.name} directly"
+            yield Flaw("sealed", table.name, message, role, actor.user, statement, fix)
+
+
+def _through(bench: Bench, view: Relation, table: Relation, column: Column) -> Iterator[Flaw]:
+    """The view gives the value away if each small change of it shows. So one that masks most of it passes."""
+    readers = {role: columns for role in bench.roles if (columns := bench.usable(role, view, "select"))}
+    views, name = [view, *bench.catalog.reach(view.source)[1]], f"{table.name}.{column.name}"
+    was_tested = False
+    for situation in situations(bench, view.source, _SITUATIONS) if readers else ():
+        with bench.session.undone():
+            arrange(bench, situation)
+            values = _variations(bench, table, column)
+            bench.refresh(views)
+            was_tested |= len(values) > 1 and bench.shows_rows(view)
+            for role, columns in readers.items():
+                actor, statement = (
+                    bench.actor(role, bench.people.owner),
+                    plain_statement(bench, view, "select", columns),
+                )
+                first, again, *others = (
+                    _seen(bench, views, table, column, each, statement, actor) for each in (values[0], *values)
+                )
+                if first == again and others and first not in others:
+                    message = f"{role} can read the sealed column {name} through this view"
+                    fix = f"revoke select on {view.sql} from {bench.holders(role, view)}; -- or leave the column out"
+                    yield Flaw("sealed", view.name, message, role, actor.user, statement, fix)
+    if readers and not was_tested:
+        yield Undecided("sealed", view.name, f"no value of {name} could be seen to reach it; add rows to the seed file")
+
+
+def _seen(
+    bench: Bench,
+    views: list[Relation],
+    table: Relation,
+    column: Column,
+    value: str | None,
+    statement: str,
+    actor: Actor,
+) -> object:
+    with bench.session.undone():
+        bench.session.force(table.update({column.name: value}, bench.population.where(table, bench.people.owner)))
+        bench.refresh(views)
+        return bench.session.attempt(statement, actor).seen
+
+
+def _variations(bench: Bench, table: Relation, column: Column) -> list[str | None]:
+    """A value that the table accepts, then some that differ a little."""
+    where = bench.population.where(table, bench.people.owner)
+
+    def accepted(value: str) -> bool:
+        with bench.session.undone():
+            return bench.session.force(table.update({column.name: value}, where)).count > 0
+
+    options = list(islice(filter(accepted, bench.maker.options(table, column, n=123_456)), 2))
+    near = []
+    if options and column.type.category == "S":
+        text, places = options[0], [found.start() for found in re.finditer(r"[^\W_]", options[0])]
+        near = [text[:place] + _neighbour(text[place]) + text[place + 1 :] for place in (*places[:1], *places[-1:])]
+    elif options and column.type.category == "N":
+        near = [str(Decimal(options[0]) + 1)]
+    return [*options[:1], *(list(filter(accepted, near)) or options[1:])] or [None]
+
+
+def _neighbour(character: str) -> str:
+    return chr(ord(character) + (-1 if character in "9zZfF" else 1))

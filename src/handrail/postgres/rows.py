@@ -1,0 +1,148 @@
+"""Make up a row that a table's types, keys and constraints accept."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterator
+
+from handrail.postgres.catalog import Catalog
+from handrail.postgres.objects import Column, Relation, words
+from handrail.postgres.people import PRIVILEGED, People, name_parts
+from handrail.postgres.session import Outcome, Row, Session, literal
+from handrail.postgres.values import candidates, combinations
+
+_TRIES = 200
+_FIRST_NUMBER = 1000  # clear of what sequences and hand-written rows use
+
+
+class RowMaker:
+    def __init__(self, session: Session, catalog: Catalog, people: People) -> None:
+        self._session, self._catalog, self._people = session, catalog, people
+        self.known: dict[tuple[Relation, str], Row] = {}  # each user's row in each table
+        self._numbers: dict[object, int] = {}
+        self._verdicts: dict[str, bool] = {}
+
+    def draft(self, table: Relation, user: str, variant: int = 0) -> Row:
+        """A first try. It leaves out what has a default, except for the keys of the user's own row, variant 0."""
+        row: Row = {}
+        users, keys = self._people.columns(table), table.columns_in("p") | self._referenced(table)
+        for name, column in table.columns.items():
+            is_key = name in keys and not variant and column.type.base in ("uuid", "int2", "int4", "int8")
+            if column.generated and not (column.default == "identity" and (is_key or name in users) and not variant):
+                continue
+            if name in users:
+                row[name] = user
+            elif is_key or column.default is None:
+                row[name] = self._plain(table, column, user, variant)
+        for columns, target, target_columns in self.links(table):
+            for name, target_name in zip(columns, target_columns, strict=True):
+                if name in users or table.columns[name].generated:
+                    continue
+                if target is table and not table.columns[name].required:
+                    row[name] = None
+                elif known := self.known.get((target, user)):
+                    row[name] = known[target_name]
+                else:  # keys go in a circle, and that row is still to come
+                    row[name] = self._plain(target, target.columns[target_name], user, 0)
+        return row
+
+    def links(self, table: Relation) -> Iterator[tuple[tuple[str, ...], Relation, tuple[str, ...]]]:
+        """Foreign keys, and those that only a name such as `team_id` implies."""
+        for key in table.constraints_of("f"):
+            if target := self._catalog.relations.get(key.target):
+                yield key.columns, target, key.target_columns
+        for name in [name for name in table.columns if name.lower().endswith("id") and name_parts(name)]:
+            for target in [] if name in table.columns_in("f") else self.tables_called(name):
+                if target is not table and target.columns[target.key[0]].type == table.columns[name].type:
+                    yield (name,), target, target.key
+
+    def tables_called(self, name: str) -> list[Relation]:
+        stem = "".join(name_parts(name))
+        spellings = (stem, f"{stem}s", f"{stem}es", f"{stem[:-1]}ies")
+        keyed = (each for each in self._catalog.tables if len(each.key) == 1)
+        return [each for each in keyed if stem and "".join(filter(str.isalnum, each.bare.lower())) in spellings]
+
+    def options(self, table: Relation | None, column: Column, hints: str = "", n: int = 7) -> Iterator[str]:
+        """Values that the column's type and its own checks accept."""
+        checks = (
+            [each.condition for each in table.constraints_of("cb") if each.columns == (column.name,)] if table else []
+        )
+        accepts = " and ".join(f"({check}) is not false" for check in checks) or "true"
+        for value in candidates(column, " ".join((hints, *checks)), n):
+            query = f"select from (select {literal(value)}::{column.declared} as {column.sql if table else 'v'}) t"
+            query += f" where {accepts} and t::text is not null"
+            if query not in self._verdicts:
+                self._verdicts[query] = self._session.attempt(query).count == 1
+            if self._verdicts[query]:
+                yield value
+
+    def solve(
+        self, table: Relation, row: Row, attempt: Callable[[Row], Outcome], free: Collection[str], tries: int = _TRIES
+    ) -> tuple[Row, Outcome]:
+        """Change the `free` columns that the server objects to, until it accepts the row or nothing is left to try."""
+        searches: dict[tuple[str, ...], Iterator[Row]] = {}
+        for _ in range(tries):
+            outcome = attempt(row)
+            blamed, hints = self._blame(table, outcome)
+            if not (names := tuple(name for name in blamed if name in free)):
+                break
+            if names not in searches:
+                options = {name: self._alternatives(table, name, row, hints) for name in names}
+                searches[names] = itertools.chain(self._examples(table, names), combinations(options, tries))
+            if (change := next(searches[names], None)) is None:
+                break
+            row = row | change
+        return row, outcome
+
+    def _blame(self, table: Relation, outcome: Outcome) -> tuple[Collection[str], str]:
+        if not outcome.code.startswith(("23", "22")) or outcome.raised:
+            return (), ""
+        family = (table, *self._catalog.descendants(table))
+        constraints = [each for member in family for each in member.constraints]
+        if outcome.code == "23502":
+            return [outcome.column or ""], ""
+        if outcome.code.startswith("22"):  # a generated column or a check could not work with a value
+            inputs = " ".join(each.default or "" for each in table.columns.values() if each.generated)
+            return [name for name in table.columns if name in words(inputs) or name in table.columns_in("c")], inputs
+        blamed = [each for each in constraints if each.name == (outcome.constraint or "") and each.kind != "f"]
+        hints = " ".join(each.condition for each in blamed)
+        return list(dict.fromkeys(name for each in blamed for name in each.columns)), hints
+
+    def _alternatives(self, table: Relation, name: str, row: Row, hints: str) -> list[str | None]:
+        column, people = table.columns[name], self._people
+        found: list[str | None] = [row[name]] if name in row else []
+        targets = [(target, to[names.index(name)]) for names, target, to in self.links(table) if name in names]
+        if name in people.columns(table):
+            found += [people.newcomer] * (table not in people.profiles and table.key != (name,))
+        elif targets:
+            target, target_name = targets[0]
+            found += [each[target_name] for each in self._examples(target, (target_name,))]
+        else:
+            found += self.options(table, column, hints, self._number(len(self._numbers)))
+        found[1:1] = [None] * (not column.required)
+        return list(dict.fromkeys(found)) or [None]
+
+    def _examples(self, table: Relation, names: tuple[str, ...]) -> Iterator[Row]:
+        """From rows that are there, such as a seed file's."""
+        if len(names) == 1 or not set(names) & {*self._people.columns(table), *table.columns_in("f")}:
+            texts = ", ".join(f"{table.columns[name].sql}::text" for name in names)
+            for values in self._session.attempt(f"select {texts} from {table.sql} limit 4").rows:
+                if not set(values) & {self._people.owner, self._people.other, self._people.stranger}:
+                    yield dict(zip(names, values, strict=True))
+
+    def _plain(self, table: Relation, column: Column, user: str, variant: int) -> str | None:
+        if not column.required and column.type.category not in "SNEB" and column.name not in table.columns_in("f"):
+            return None  # a date such as `deleted_at` would take the row out of play
+        # Columns that share a name such as `team_id` share a value, so that joins on them find rows.
+        is_shared = column.name.lower().endswith("_id") and table.key != (column.name,)
+        number = self._number((column.name, user) if is_shared else (table.oid, user, variant))
+        is_amount = column.type.category == "N" and not is_shared and column.name not in table.columns_in("pu")
+        options = self.options(table, column, n=10 if is_amount else number)
+        first = next(options, None)
+        humble = (each for each in itertools.chain([first], options) if each is None or not PRIVILEGED.search(each))
+        return next(humble, first) if user in (self._people.stranger, self._people.newcomer) else first
+
+    def _number(self, key: object) -> int:
+        return self._numbers.setdefault(key, _FIRST_NUMBER + len(self._numbers))
+
+    def _referenced(self, table: Relation) -> set[str]:
+        keys = (key for each in self._catalog.tables for key in each.constraints_of("f") if key.target == table.oid)
+        return {name for key in keys for name in key.target_columns}
