@@ -41,7 +41,7 @@ def prove(
         chosen = pick([each for name in names for each in _meant(name, known)], known, "guard or gate")
         guards, gates, checks = ([name for name in group if name in chosen] for group in (guards, gates, checks))
     elif (gates or checks) and read_wiring(project).is_bare and not Claude().was_installed(project):
-        guards, notes = [], ["no hooks are installed here, so only the gates were tried"]
+        guards, notes = [], ["no hooks are installed here, so the guards were not tried"]
     share = share_out({name: gate for name, gate in policy["gate"].items() if f"gate.{name}" in gates}, index, shards)
     if index > 1:
         guards, checks, notes = [], [], [*notes, *["nothing falls to this shard"] * (not share)]

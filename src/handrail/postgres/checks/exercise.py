@@ -73,7 +73,8 @@ def _culprits(
     found = []
     for policy in policies if policies[1:] else ():
         with bench.session.undone():
-            bench.session.rows(f"drop policy {policy.sql} on {table.sql}")
+            for clause in ("using", "with check"):  # each kind of policy takes one or both
+                bench.session.attempt(f"alter policy {policy.sql} on {table.sql} {clause} (true)")
             found += [policy] * (bench.session.attempt(statement, actor).error != failure.error)
     return found
 
@@ -97,7 +98,12 @@ def _mend(bench: Bench, table: Relation, policy: Policy, role: str, outcome: Out
     target = next((each for (each,) in bench.session.rows(query, name, table.schema_sql)), name)
     if kind == "sequence":
         return f"grant usage on sequence {target} to {grantee};"
-    if name in words(bench.catalog.reach(policy.condition)[0]):
+    read = [each for each in bench.catalog.reach(policy.condition)[1] if each.bare == name]
+    if read and not any(each.own for each in read):
+        return (
+            f"alter policy {policy.sql} on {table.sql} using (helper(...)); -- a definer function that reads {target}"
+        )
+    if read:
         return f"grant select on {target} to {grantee}; -- under a policy of its own, or read it in a definer function"
     return f"grant insert, update on {target} to {grantee}; -- or make the trigger that uses it security definer"
 

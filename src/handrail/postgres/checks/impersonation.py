@@ -9,14 +9,17 @@ from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.calls import Calls
 from handrail.postgres.objects import Column, Function, Relation, words
+from handrail.postgres.people import name_parts
 from handrail.postgres.session import Actor, Effect, Outcome
 from handrail.postgres.situations import Keep, Situation, arrange, choices, likeliest, situations
 from handrail.postgres.values import combinations
 
 _TRIES, _TRIES_IF_UNSURE, _ENOUGH = 160, 20, 10
 _REFUSAL = re.compile(
-    r"(?i)not (?:allowed|permitted|authori|authenticated|signed)|denied|forbid|unauthori|permission|admin"
+    r"(?i)not (?:allowed|permitted|authori|authenticated|signed|your)|denied|forbid|unauthori|permission|privilege"
+    r"|access|admin|staff|\bonly\b|\brole\b"
 )
+_ACTING = {"from", "sender", "payer", "source", "actor", "acting", "caller"}
 _LOG = re.compile(r"(?i)audit|log|event|history|activit")
 
 
@@ -62,6 +65,9 @@ class _Trial:
     def _scenes(self, parameter: Column, user: str, limit: int) -> Iterator[Scene]:
         bench, calls = self._bench, self._calls
         arguments = {each: calls.options(each, user) for each in calls.inputs if each != parameter}
+        if _ACTING & set(name_parts(parameter.name)):  # the stranger may then be the one who gains
+            for each in filter(calls.is_user, arguments):
+                arguments[each].insert(1, calls.naming(each, bench.people.stranger))
         cells = choices(bench, self._function.source, user)
         inserted = words(" ".join(re.findall(r'(?i)insert\s+into\s+((?:"[^"]*"|[\w$.])+)', calls.source)))
         absent = [None, *(each for each in calls.tables if each.bare in inserted)]
@@ -121,6 +127,8 @@ class _Trial:
         effects = [each for each in effects if each.table in tables]
         deeds = [each for each in effects if not _LOG.search(tables[each.table].bare)] or effects
         callers = bench.population.aliases(actor.user) if actor.user else set()
+        if callers & set(scene.arguments.values()) and any(scene.user in repr(each.old) for each in deeds):
+            callers = set()
         if not deeds or any(callers & set(map(str, row.values())) for each in deeds for row in (*each.old, *each.new)):
             return ""
         names_user = any(

@@ -9,9 +9,9 @@ from handrail.model import Json, UserError
 from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.objects import Relation, words
-from handrail.postgres.session import Actor, Outcome, Row
+from handrail.postgres.session import Actor, Outcome, Row, literal
 from handrail.postgres.situations import Keep, Setting, arrange, likeliest_row, situations
-from handrail.postgres.values import combinations
+from handrail.postgres.values import candidates, combinations
 
 _TRIES, _SITUATIONS, _REPAIRS, _REPEATS = 120, 8, 12, 25
 _REFUSALS = ("23514", "23502", "23505", "23503", "23P01", "42501", "44000")
@@ -69,7 +69,8 @@ class _Attack:
                 return Flaw("invariants", table.name, message, actor.role, actor.user, statement, self._fix(actor))
         if writers and table in bench.population.failures:
             return Undecided("invariants", table.name, bench.population.excuse(table))
-        if writers and not (self.was_tested or any(self._would_break(each) for each in changes)):
+        is_exhausted = bool(options) and all(table.columns[name].type.category in "EB" for name in options)
+        if writers and not (self.was_tested or is_exhausted or any(map(self._would_break, filter(None, changes)))):
             return Undecided(
                 "invariants",
                 table.name,
@@ -87,8 +88,8 @@ class _Attack:
         bench, column = self.bench, self.table.columns[name]
         hints = bench.catalog.reach(self.holds)[0]
         # Those that its own checks refuse come last: they cannot break it, but show that it was put to the test.
-        found = (each for table in (self.table, None) for each in islice(bench.maker.options(table, column, hints), 30))
-        values: list[str | None] = [*dict.fromkeys(found)]
+        found = (*islice(bench.maker.options(self.table, column, hints), 30), *candidates(column, hints, 7)[:30])
+        values: list[str | None] = [*dict.fromkeys(found), *[None] * column.required]
         if name in bench.people.columns(self.table):
             values = [bench.people.owner, bench.people.other]
         elif name in self.table.columns_in("f"):
@@ -112,14 +113,23 @@ class _Attack:
                 self.bench.session.force(self.table.update(change, where))
 
     def _would_break(self, change: Row) -> bool:
-        """Whether the change would break it, were nothing in the way."""
-        session, where = self.bench.session, self.bench.population.where(self.table, self.bench.people.owner)
+        """Were no constraint in the way: on the row itself, or on one of plain types that is only imagined."""
+        session, table = self.bench.session, self.table
+        where = self.bench.population.where(table, self.bench.people.owner)
+        cells = (
+            f"{literal(change[name])}::{'text' if column.type.category == 'S' else column.type.base} as {column.sql}"
+            if name in change
+            else column.sql
+            for name, column in table.columns.items()
+        )
+        imagined = f"(select {', '.join(cells)} from {table.sql} where {where}) as {self.bench.quoted(table.bare)}"
+        if session.attempt(f"select from {imagined} where (\n{self.holds}\n) is false").count:
+            return True
         with session.undone():
             before = self._violations()
-            for each in self.table.constraints_of("c"):
-                session.attempt(f"alter table {self.table.sql} drop constraint {self.bench.quoted(each.name)}")
-            outcome = session.force(self.table.update(change, where)) if change else Outcome()
-            return self._violations() > before or outcome.code in _REFUSALS
+            for each in table.constraints_of("c"):
+                session.attempt(f"alter table {table.sql} drop constraint {self.bench.quoted(each.name)}")
+            return session.force(table.update(change, where)).ok and self._violations() > before
 
     def _by_update(self, actor: Actor, changes: list[Row]) -> str | None:
         bench, table = self.bench, self.table
