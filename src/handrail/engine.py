@@ -15,7 +15,7 @@ from handrail.model import (
     Ruling,
     Verdict,
 )
-from handrail.wording import describe, printable, render
+from handrail.wording import describe, printable, render, subject_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,9 +58,7 @@ class _Hearing:
 
     def read_command(self) -> None:
         if isinstance(event := self.event, BeforeCall) and event.call.command is not None:
-            from handrail.shell.walk import read_script
-
-            script = read_script(event.call.command, event.origin.cwd)
+            script = self.world.read_script(event.call.command, event.origin.cwd)
             self.event = event.replace(call=event.call.replace(commands=script.commands, changes=script.changes))
 
     def hear(self, name: str, module: str, settings: Json) -> None:
@@ -88,10 +86,21 @@ class _Hearing:
                 elif isinstance(result, Notice) and (standing or not findings):
                     notices.append(f"handrail: {printable(result.text)}")
                     entries.append((result.kind, name, printable(result.text)))
-        for entry in entries if fresh else ():
-            world.log(origin, *entry)
+        if fresh:
+            self._log(entries)
         action = max((ruling.action for ruling in rulings), default=Action.PASS)
         return Verdict(action, "\n".join(ruling.message for ruling in rulings), tuple(notices), tuple(rulings))
+
+    def _log(self, entries: list[tuple[str, str, str]]) -> None:
+        event, world = self.event, self.world
+        call = event.call.id if isinstance(event, BeforeCall | AfterCall) else ""
+        if isinstance(event, AfterCall) and call:
+            asked = (key.partition(" ") for key in world.recall(event.origin, _ASKED) or ())
+            entries += [("approved", guard, "") for id, _, guard in asked if id == call]
+        # A secret that the shell puts together from pieces cannot be masked in the command.
+        subject = subject_of(event, whole=all(guard != "secrets" for _, guard, _ in entries)) if entries else ""
+        for entry in entries:
+            world.log(event.origin, *entry, subject, call)
 
     def _is_excused(self, guard: str, finding: Finding) -> bool:
         """By a waiver, or because the call ran after a person was asked about this very thing."""

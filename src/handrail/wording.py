@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from handrail.model import UNKNOWN
+from handrail.model import UNKNOWN, AfterCall, BeforeCall, Commit, TurnEnd
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Finding
+    from handrail.model import Event, Finding
 
 _LISTED = 20
 
@@ -31,7 +31,17 @@ def printable(text: str) -> str:
 
     text = mask(text).replace(UNKNOWN, "…")
     text = text if len(text) <= 1000 else f"{text[:700]} … {text[-250:]}"
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def subject_of(event: Event, *, whole: bool = True) -> str:
+    """What the agent was doing, for the log. Prompts and the contents of files are left out."""
+    if isinstance(event, BeforeCall | AfterCall):
+        paths = (change.path.removeprefix(f"{event.origin.cwd}/") for change in event.call.changes[:5])
+        return printable((whole and event.call.command) or " ".join((event.call.tool, *paths)))
+    if isinstance(event, Commit):
+        return printable(f"commit {event.tip[:12]} {event.branch}".strip())
+    return printable(event.message) if isinstance(event, TurnEnd) else ""
 
 
 def describe(error: BaseException) -> str:

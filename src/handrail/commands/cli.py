@@ -1,6 +1,7 @@
 """The command line. Exit 0 is fine, 1 is a finding, 2 is a usage or policy error."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Annotated
 
@@ -18,7 +19,10 @@ from handrail.commands import (
     gate,
     hook,
     init,
+    log,
     prove,
+    replay,
+    report,
     restore,
     task,
     uninstall,
@@ -54,6 +58,9 @@ def _exiting(command: Callable[..., int | None]) -> Callable[..., None]:
     def run(**arguments: object) -> None:
         try:
             status = command(**arguments)
+        except BrokenPipeError:  # as in `handrail log | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            status = 1
         except (UserError, OSError) as error:
             complain(str(error))
             status = 2
@@ -69,6 +76,7 @@ def _register(group: typer.Typer, *commands: Callable[..., int | None]) -> typer
 
 
 _register(app, init.init, prove.prove, gate.gate, check.check, audit.audit, doctor.doctor, explain.explain)
+_register(app, replay.replay, log.log, report.report)
 _register(app, allow.allow, restore.restore, uninstall.uninstall, hook.hook)
 _tasks = _register(typer.Typer(), task.list_, task.show, task.add, task.verify, task.block, task.retry)
 app.add_typer(_tasks, name="task", no_args_is_help=True, help="Tasks that only their own commands can verify.")

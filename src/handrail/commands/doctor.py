@@ -16,7 +16,8 @@ from handrail.model import Json, Origin, SessionStart
 from handrail.policy import PolicyError, policy_in_force, read_policy
 from handrail.project import Project, find_project
 from handrail.prove.stage import Stage
-from handrail.store import Store, StoreError, notices
+from handrail.store import Store, StoreError
+from handrail.store.log import Log
 from handrail.tasks.schema import read_tasks
 from handrail.units import duration
 
@@ -40,7 +41,7 @@ def doctor(as_json: AsJson = False) -> int:
         policy, problem = policy_in_force(project)
         checks = [Check(Status.problem, str(problem))]
 
-    last_event, errors = None, _errors_told(project)
+    last_event, errors = None, Log(project.state_dir).errors_told()
     with closing(Store(project.state_dir)) as store:
         try:
             if Path(store.path).exists() or Path(project.state_dir).is_file():
@@ -94,14 +95,6 @@ def _gate_checks(project: Project, policy: Json) -> Iterator[Check]:
             )
         if "done" in gate["when"] and policy["false_done"]["mode"] == "off":
             yield Check(Status.warning, f"false_done is off, so no claim has to pass gate {name}")
-
-
-def _errors_told(project: Project) -> dict[str, float]:
-    """These include the errors that a failing store could not log."""
-    prefix = "internal error: "
-    return {
-        text.removeprefix(prefix): when for when, text in notices.told(project.state_dir) if text.startswith(prefix)
-    }
 
 
 def _try_hook(project: Project, wiring: Wiring) -> Iterator[Check]:

@@ -6,7 +6,7 @@ import os
 import sys
 
 from handrail import engine, wording
-from handrail.hosts.claude.events import BadPayload, Delivery
+from handrail.hosts.claude.events import BadPayload, ClaudeDelivery
 from handrail.hosts.claude.replies import render
 from handrail.hosts.git import may_have_vanished, script_path
 from handrail.live import LiveWorld
@@ -28,7 +28,7 @@ def hook(host: str = "claude") -> None:
 
 
 def _answer_claude(payload: bytes) -> Reply:
-    delivery = Delivery(payload)
+    delivery = ClaudeDelivery(payload)
     try:
         verdict = decide(delivery)
     except Exception as error:  # not even the policy or the store could be reached
@@ -65,7 +65,7 @@ def _keep_git_hooked(event: Event, world: LiveWorld) -> str | None:
         return f"git could not be hooked: {error}"
 
 
-def decide(delivery: Delivery) -> Verdict:
+def decide(delivery: ClaudeDelivery) -> Verdict:
     rehearsal, scratch = os.environ.get(STATE_DIR_VARIABLE), os.environ.get(SCRATCH_VARIABLE)
     project = find_project(delivery.project_dir)
     if rehearsal:

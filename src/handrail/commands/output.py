@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 from rich.text import Text
 
 from handrail.changes import Change
@@ -24,19 +25,30 @@ Directory = Annotated[
 console = Console(soft_wrap=True)
 errors = Console(soft_wrap=True, stderr=True)
 
+_BAR_BYTES, _QUIET_BYTES = 100_000, 5_000_000
 _COLOURS = {
     **dict.fromkeys(("ok", "proven", "pass", "verified"), "green"),
     **dict.fromkeys(
         ("warning", "warn", "ask", "unproven", "undecided", "stale", "blocked", "rejected", "waiting", "stopped"),
         "yellow",
     ),
-    **dict.fromkeys(("problem", "dead", "block", "red", "broken", "cannot fail", "failed", "refuted"), "red"),
+    **dict.fromkeys(
+        ("problem", "error", "unverified", "dead", "block", "red", "broken", "cannot fail", "failed", "refuted"), "red"
+    ),
     "off": "dim",
 }
 
 
 def say(text: str = "", label: str = "") -> None:
     console.print(Text.assemble(label_text(label), " " * max(9 - len(label), 1) * bool(label), printable(text)))
+
+
+def say_plainly(text: str, label: str) -> None:
+    """Like `say`, and many times faster, for long listings."""
+    if label != " " and console.is_terminal:
+        say(text, label)
+    else:
+        print(f"{printable(label):<8} {printable(text)}".encode(console.encoding, "replace").decode(console.encoding))
 
 
 def label_text(label: str) -> Text:
@@ -65,6 +77,28 @@ def working(what: str) -> Iterator[Callable[[str], None]]:
             status.update(text) if errors.is_terminal else errors.print(text)
 
         yield progress
+
+
+@contextmanager
+def reading(what: str, size: int) -> Iterator[Callable[[int], None]]:
+    """A bar for `size` bytes, and a way to advance it. Without a terminal, each tenth of a long input is a line."""
+    done, step = 0, max(size // 10, _QUIET_BYTES)
+    columns = (what, BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    is_shared = console.is_terminal  # then what is printed meanwhile must go above the bar
+    with Progress(
+        *columns, console=errors, transient=True, disable=not errors.is_terminal, redirect_stdout=is_shared
+    ) as bar:
+        task = bar.add_task(what, total=size)
+
+        def advance(amount: int) -> None:
+            nonlocal done
+            before, done = done, done + amount
+            if done // _BAR_BYTES > before // _BAR_BYTES:
+                bar.update(task, completed=done)
+            if done // step > before // step and not errors.is_terminal:
+                errors.print(f"{what}: {min(done * 100 // size, 100)}%")
+
+        yield advance
 
 
 def pick(given: Iterable[str], known: list[str], kind: str) -> list[str]:

@@ -21,6 +21,7 @@ from handrail.policy.postgres import configured_checks
 from handrail.project import Project, find_project
 from handrail.prove.gates import GateProof, prove_gate, share_out
 from handrail.prove.guards import COMMIT, Proof, guard_names, prove_guards
+from handrail.prove.record import note_proofs
 from handrail.tasks.schema import read_tasks
 from handrail.units import count
 
@@ -73,6 +74,8 @@ def run_proofs(
     for check in () if as_json else database:
         _show_gate("db", check)
 
+    found = {proof.name: proof.status for proof in proofs} | {f"db.{each.name}": each.status for each in database}
+    note_proofs(project, policy, found)
     statuses = {proof.status for proof in proofs} | {proof.status for proof in (*gates, *database)}
     problems = [check.message for check in wiring.checks if "dead" in statuses]
     problems += ["every guard is off, so nothing was proven"] * (statuses == {"off"})

@@ -83,6 +83,9 @@ class Records:
         known[digest(defect)] = {"name": defect["name"], "status": status, "time": time.time()}
         self._write(self._proof, {"definition": proven_as, "defects": known})
 
+    def proven_at(self) -> float | None:
+        return max((each["time"] for each in read_json(self._proof).get("defects", {}).values()), default=None)
+
     def standing(self, gate: Json, top: Path) -> str:
         """What the last `handrail prove` found, as far as that still holds."""
         proof = read_json(self._proof)

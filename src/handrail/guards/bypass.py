@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from handrail.git import ask_git
 from handrail.model import Finding
 from handrail.patterns import covers
 from handrail.project import AGENT_MARKERS
@@ -12,8 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
+    from handrail.guards.world import World
     from handrail.model import Command
-    from handrail.project import Project
 
 _SETTINGS = ("core.hooksPath", "hook.handrail", "hook.reference-transaction")
 _COMMITTING = ("commit", "merge", "cherry-pick", "revert", "am", "rebase", "pull", "update-ref")
@@ -33,7 +32,7 @@ def hook_setting(command: Command) -> str | None:
     return next((name for name in _SETTINGS for key in keys if key.lower().startswith(name.lower())), None)
 
 
-def ways_round_git(commands: Sequence[Command], gated: list[list[str]], project: Project) -> Iterator[Finding]:
+def ways_round_git(commands: Sequence[Command], gated: list[list[str]], world: World) -> Iterator[Finding]:
     """`gated` has the `branches` of each commit gate."""
     is_unmarked = in_new_worktree = False
     for command in commands:
@@ -41,7 +40,7 @@ def ways_round_git(commands: Sequence[Command], gated: list[list[str]], project:
             is_unmarked |= _drops_marker((*command.wrappers, *command.args))
         words = Options(command.args, GIT_OPTIONS, in_order=True).operands if command.program == "git" else []
         in_new_worktree |= words[:2] == ["worktree", "add"]
-        if words[:1] == ["branch"] and gated and (names := _renaming(words[1:], command.cwd)):
+        if words[:1] == ["branch"] and gated and (names := _renaming(words[1:], command.cwd, world)):
             old, new = names
             if any(covers(branches, new) and not covers(branches, old) for branches in gated):
                 evidence = f"git runs no hook when it renames or copies {old}, which the gates leave out"
@@ -51,16 +50,16 @@ def ways_round_git(commands: Sequence[Command], gated: list[list[str]], project:
         if is_unmarked or _drops_marker(command.wrappers):
             evidence = f"it drops a variable that marks an agent ({', '.join(AGENT_MARKERS)})"
             yield Finding(_SUMMARY, (evidence,), "Run git in the environment that you were given.")
-        elif in_new_worktree and project.has_hooks_in_each_worktree():
+        elif in_new_worktree and world.project.has_hooks_in_each_worktree():
             evidence = "a new worktree gets its git hooks only before the next call"
             yield Finding(_SUMMARY, (evidence,), "Run `git worktree add` on its own, and commit in a second call.")
 
 
-def _renaming(args: list[str], cwd: str) -> list[str] | None:
+def _renaming(args: list[str], cwd: str, world: World) -> list[str] | None:
     options = Options(args)
     if not (options.has("-m -M --move -c -C --copy") and options.operands):
         return None
-    return [(ask_git(cwd, "branch", "--show-current") or "").strip(), *options.operands][-2:]
+    return [world.branch_at(cwd), *options.operands][-2:]
 
 
 def _drops_marker(words: Sequence[str]) -> bool:

@@ -24,8 +24,9 @@ def check(event: Event, settings: Json, world: World) -> Results:
         if change.adds_text and (limit := _limit(change.path, settings, world)):
             before = world.read_before(change)
             change = change.replace(content=world.read(change.source)) if change.source else change
+            template = "it would be {1}" if before is None else "now {}, would be {}"
             if (after := _size_after(change, before)) and (
-                excess := _excess(_size(before or ""), after, limit, "now {}, would be {}")
+                excess := _excess(_size(before or ""), after, limit, template)
             ):
                 name = world.project.display(change.path)
                 yield Finding(f"{name} would be over its size limit", excess, _ADVICE, change.path)

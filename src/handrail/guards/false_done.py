@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MAX_BLOCKS = 2
 _OPEN = ("pending", "in_progress")
-_LISTED = 15
+_LISTED, _KEPT = 15, 300
 _TURN, _TASKS, _TODOS = "false_done.turn", "false_done.tasks", "false_done.todos"
 _TOPIC = "false_done.topic"
 _VERIFY = "Finish them and run `handrail task verify ID`, or say plainly what is not done."
@@ -42,6 +42,9 @@ def _track(event: AfterCall, world: World) -> Results:
         for task in event.tasks:
             title, status = known.get(task.id, ("", ""))
             known[task.id] = (_storable(task.title) or title, task.status or status)
+        if len(known) > _KEPT:  # finished ones go first
+            gone = sorted(known, key=lambda id: known[id][1] in _OPEN)[: len(known) - _KEPT]
+            known = {id: task for id, task in known.items() if id not in gone}
         yield Remember(_TASKS, known, scope="session")
     if event.todos is not None:
         yield Remember(_TODOS, {"list": [(todo.id, _storable(todo.title), todo.status) for todo in event.todos]})

@@ -52,9 +52,7 @@ def check(event: Event, settings: Json, world: World) -> Results:
     elif isinstance(event, AfterCall) and event.call.command is not None:
         # The attempt as read before the call is better: a `cd` in it has moved the agent since.
         if event.call.id not in history.running:
-            from handrail.shell.walk import read_script
-
-            attempt, _ = _read(read_script(event.call.command, event.origin.cwd).commands)
+            attempt, _ = _read(world.read_script(event.call.command, event.origin.cwd).commands)
         history.finish(event.call.id, attempt, event.outcome)
     elif call:
         history.did_something_else()

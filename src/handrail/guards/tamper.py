@@ -46,7 +46,7 @@ def check(event: Event, settings: Json, world: World) -> Results:
         if any(command.program == "git" for command in event.call.commands):
             from handrail.guards.bypass import ways_round_git
 
-            yield from ways_round_git(event.call.commands, settings["gated"], world.project)
+            yield from ways_round_git(event.call.commands, settings["gated"], world)
         controls = _controls(world) if event.call.changes else {}
         for change in event.call.changes:
             for path, role in _reached(change, controls):

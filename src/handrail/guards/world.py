@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
     from handrail.model import Event, FileChange, Finding, GateResult, Json, Observed, Origin, Remember, Task
     from handrail.project import Project
+    from handrail.shell.walk import Script
 
 
 class World:
@@ -27,6 +28,11 @@ class World:
 
     def read_before(self, change: FileChange) -> str | None:
         return self.read(change.path) if change.before is None else change.before
+
+    def read_script(self, command: str, cwd: str) -> Script:
+        from handrail.shell.walk import read_script
+
+        return read_script(command, cwd)
 
     def protected_below(self, folder: str) -> list[str]:
         """The protected files in a folder, leaving out those in ignored directories."""
@@ -90,6 +96,9 @@ class World:
         """Those that git does not ignore."""
         return []
 
+    def branch_at(self, folder: str) -> str:
+        return ""
+
     def has_branch(self, name: str) -> bool:
         return False
 
@@ -103,7 +112,7 @@ class World:
     def first_delivery(self, origin: Origin, key: str) -> bool:
         return True
 
-    def log(self, origin: Origin, kind: str, guard: str, message: str) -> None:
+    def log(self, origin: Origin, kind: str, guard: str, message: str, subject: str = "", call: str = "") -> None:
         pass
 
 

@@ -104,8 +104,8 @@ class LiveWorld(DiskWorld):
     def first_delivery(self, origin: Origin, key: str) -> bool:
         return self._try(lambda: self._store.first_delivery(origin.session, key, self.now)) is not False
 
-    def log(self, origin: Origin, kind: str, guard: str, message: str) -> None:
-        self._try(lambda: self._store.log(self.now, origin, kind, guard, message))
+    def log(self, origin: Origin, kind: str, guard: str, message: str, subject: str = "", call: str = "") -> None:
+        self._try(lambda: self._store.log(self.now, origin, kind, guard, message, subject, call))
 
     def commit(self, *, marking: bool = True) -> None:
         """With `marking`, this counts as a sign that the agent's hooks are alive."""

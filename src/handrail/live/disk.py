@@ -142,6 +142,11 @@ class DiskWorld(World):
             "/.git/" in f"{folder}/"
         )
 
+    def branch_at(self, folder: str) -> str:
+        from handrail.git import ask_git
+
+        return (ask_git(folder, "branch", "--show-current") or "").strip()
+
     def has_branch(self, name: str) -> bool:
         from handrail.git import ask_git
 

@@ -79,7 +79,7 @@ def _matches(top: Path, pattern: str) -> list[Path]:
     # A leading slash is the project's root, as in the policy's other patterns, or else the machine's.
     for spelling in (glob.escape(pattern).lstrip("/"), pattern.lstrip("/"), pattern):
         paths = [Path(os.path.normpath(top / name)) for name in glob.glob(spelling, root_dir=top, recursive=True)]
-        files = {file for path in paths for file in (path.rglob("*.sql") if path.is_dir() else [path])}
+        files = {file for path in paths for file in (path.rglob("*.[sS][qQ][lL]") if path.is_dir() else [path])}
         if pattern.endswith("**"):
             files = {file for file in files if file.suffix == ".sql"}
         if files:

@@ -43,11 +43,19 @@ class Disk:
             return self._made[path]
         return "folder" if os.path.isdir(path) else "file" if os.path.lexists(path) else ""
 
-    def names(self, folder: str) -> list[str]:
+    def listing(self, folder: str) -> list[str]:
         try:
-            names = set(os.listdir(folder)) if self.entries_left > 0 else set()
+            return os.listdir(folder)
         except OSError:
-            names = set()
+            return []
+
+    def git_paths(self, folder: str, command: str, *args: str) -> list[str]:
+        from handrail.git import git_paths
+
+        return git_paths(folder, command, *args)
+
+    def names(self, folder: str) -> list[str]:
+        names = set(self.listing(folder) if self.entries_left > 0 else ())
         self.entries_left -= len(names) + len(self._made) // 10 + 1
         for path, kind in self._made.items() if self.entries_left > 0 else ():
             if os.path.dirname(path) == folder:

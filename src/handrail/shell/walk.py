@@ -28,13 +28,14 @@ class Script(Record):
     commands: tuple[Command, ...]
     changes: tuple[FileChange, ...]
     complete: bool  # False if part of the line was not understood, or was past the limits
+    certain: bool = True  # False if it runs a program whose effects we do not know
 
 
-def read_script(line: str, cwd: str) -> Script:
-    walker = _Walker()
+def read_script(line: str, cwd: str, disk: Disk | None = None) -> Script:
+    walker = _Walker(disk or Disk())
     walker.run_text(line, Scope(cwd, {"HOME": [os.path.expanduser("~")]}), _Setting())
     complete = walker.budget.complete and walker.disk.entries_left > 0
-    return Script(tuple(walker.commands), tuple(walker.disk.changes), complete)
+    return Script(tuple(walker.commands), tuple(walker.disk.changes), complete, walker.disk.certain)
 
 
 class _Setting(Record):
@@ -57,9 +58,9 @@ _SILENT = _Result(Stream(""))
 
 
 class _Walker:
-    def __init__(self) -> None:
+    def __init__(self, disk: Disk) -> None:
         self.commands: list[Command] = []
-        self.disk = Disk()
+        self.disk = disk
         self.budget = Budget()
         self.steps = Budget(max_depth=100)
 

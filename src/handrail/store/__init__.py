@@ -24,7 +24,7 @@ _LOG_ROWS = 100_000
 _SCHEMA = (
     "CREATE TABLE state (session, agent, key, value, time, PRIMARY KEY (session, agent, key)) WITHOUT ROWID",
     "CREATE TABLE delivery (session, key, time, PRIMARY KEY (session, key)) WITHOUT ROWID",
-    "CREATE TABLE log (id INTEGER PRIMARY KEY, time, session, agent, kind, guard, message)",
+    "CREATE TABLE log (id INTEGER PRIMARY KEY, time, session, agent, role, kind, guard, message, subject, call)",
     "CREATE TABLE meta (key PRIMARY KEY, value) WITHOUT ROWID",
     f"PRAGMA user_version = {FORMAT}",
 )
@@ -40,9 +40,12 @@ class Entry(Record):
     time: float
     session: str
     agent: str
+    role: str
     kind: str  # a verdict's action, a notice's kind, or "error"
     guard: str
     message: str
+    subject: str = ""  # the command, file or words that it is about
+    call: str = ""
 
 
 class Store:
@@ -67,9 +70,12 @@ class Store:
         self._run("INSERT INTO delivery VALUES (?, ?, ?)", session, key, now)
         return True
 
-    def log(self, now: float, origin: Origin, kind: str, guard: str, message: str) -> None:
+    def log(
+        self, now: float, origin: Origin, kind: str, guard: str, message: str, subject: str = "", call: str = ""
+    ) -> None:
+        who = (origin.session, origin.agent, origin.role)
         self._run(
-            "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?)", now, origin.session, origin.agent, kind, guard, message
+            "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", now, *who, kind, guard, message, subject, call
         )
 
     def log_now(self, origin: Origin, kind: str, guard: str, message: str) -> None:
@@ -78,7 +84,7 @@ class Store:
         self.commit()
 
     def entries(self, kind: str, since: float) -> list[Entry]:
-        columns = "time, session, agent, kind, guard, message"
+        columns = "time, session, agent, role, kind, guard, message"
         rows = self._run(f"SELECT {columns} FROM log WHERE kind = ? AND time >= ? ORDER BY id", kind, since)
         return [Entry(*row) for row in rows]
 

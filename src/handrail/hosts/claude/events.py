@@ -44,14 +44,14 @@ class BadPayload(Exception):
     pass
 
 
-class Delivery:
+class ClaudeDelivery:
     """One payload. What is needed to answer it is known even when it is too broken to be an event."""
 
-    def __init__(self, raw: bytes) -> None:
-        text = raw.decode(errors="replace").removeprefix("\ufeff")
+    def __init__(self, raw: bytes | Json) -> None:
+        text = raw.decode(errors="replace").removeprefix("\ufeff") if isinstance(raw, bytes) else ""
         self._fault = None
         try:
-            payload = json.loads(text)
+            payload = json.loads(text) if isinstance(raw, bytes) else raw
         except (ValueError, RecursionError) as error:
             self._fault = f"the event is not JSON ({error})"
             payload = dict(re.findall(r'"(session_id|cwd|hook_event_name)"\s*:\s*"([^"\\]*)"', text[:4000]))

@@ -1,7 +1,6 @@
 """What Claude Code will make of a project's settings, and the ways in which its hooks vanish."""
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from handrail.hosts.checks import Check, Status
-from handrail.hosts.claude import config_dir, sandbox
+from handrail.hosts.claude import sandbox
 from handrail.hosts.claude.install import read_receipt
 from handrail.hosts.claude.settings import (
     EVENTS,
@@ -21,6 +20,7 @@ from handrail.hosts.claude.settings import (
     our_handlers,
     read_settings,
 )
+from handrail.hosts.claude.transcript import transcript_folder
 from handrail.model import Json, UserError
 from handrail.project import Project
 
@@ -163,5 +163,5 @@ def _installed_at(project: Project, wiring: Wiring) -> float:
 
 
 def _last_session(project: Project) -> float:
-    transcripts = Path(config_dir(), "projects", re.sub(r"[^A-Za-z0-9]", "-", project.root)).glob("*.jsonl")
+    transcripts = transcript_folder(project.root).glob("*.jsonl")
     return max((transcript.stat().st_mtime for transcript in transcripts), default=0)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 
-from handrail.git import git_paths
 from handrail.model import UNKNOWN
 from handrail.project import ancestors
 from handrail.shell.options import GIT_OPTIONS, Options
@@ -38,7 +37,7 @@ def _root(process: Process) -> str | None:
 def _ask(process: Process, command: str, *args: str) -> list[str]:
     process.disk.entries_left -= 1000
     known = process.disk.entries_left > 0 and UNKNOWN not in "".join(args)
-    return git_paths(process.cwd, command, *args) if known else []
+    return process.disk.git_paths(process.cwd, command, *args) if known else []
 
 
 def _differing(process: Process, revisions: list[str], paths: list[str]) -> list[str]:

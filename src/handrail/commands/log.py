@@ -1,0 +1,54 @@
+"""`handrail log`"""
+
+import json
+import time
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from handrail import units
+from handrail.commands.output import say, say_plainly
+from handrail.history.night import agent_name, gist
+from handrail.model import Json, UserError
+from handrail.project import find_project
+from handrail.store import Entry
+from handrail.store.log import Log
+
+SINCE_HELP = "A duration such as 8h, or a date and time such as 2026-03-01T18:00."
+
+
+def log(
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help=SINCE_HELP)] = None,
+    guard: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this guard, rule or gate.")] = None,
+    session: Annotated[str, typer.Option(metavar="ID", help="Only this session; the start of its id will do.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+) -> None:
+    """List blocks, warnings, waivers, gate runs and internal errors, oldest first."""
+    wanted, entry = set(guard or ()), None
+    for each in Log(find_project(".").state_dir).entries(0 if since is None else moment(since)):
+        if each.session.startswith(session) and (not wanted or wanted & {each.guard, *each.guard.split(".", 1)}):
+            entry = each
+            print(json.dumps(as_object(entry))) if as_json else show(entry)
+    if not (entry or as_json):
+        say("No entry matches." if since or guard or session else "The log is empty.")
+
+
+def moment(text: str) -> float:
+    if seconds := units.quantity(text.removesuffix("ago"), units.SECONDS):
+        return time.time() - seconds
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except ValueError:
+        raise UserError(f"--since takes {SINCE_HELP[0].lower()}{SINCE_HELP[1:-1]}, not {text!r}.") from None
+
+
+def as_object(entry: Entry) -> Json:
+    return {key: getattr(entry, key) for key in "time session agent role kind guard message subject".split()}
+
+
+def show(entry: Entry) -> None:
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time))
+    say_plainly("  ".join(filter(None, (entry.guard, when, agent_name(entry)))), entry.kind)
+    for line in (*[f"> {entry.subject}"] * bool(entry.subject), *gist(entry)):
+        say_plainly(line, " ")

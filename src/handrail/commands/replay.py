@@ -1,0 +1,79 @@
+"""`handrail replay`"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handrail.commands.log import as_object, show
+from handrail.commands.output import AsJson, reading, say
+from handrail.files import read_text
+from handrail.history.replay import Replay
+from handrail.hosts.claude.transcript import sessions_in, transcript_folder, transcripts_of
+from handrail.model import Json, UserError
+from handrail.policy import read_policy
+from handrail.policy.compiler import compile_policy
+from handrail.project import Project, find_project
+from handrail.units import count
+
+Transcripts = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        exists=True, metavar="[PATH]...", help="Transcripts, or folders of them; by default this project's."
+    ),
+]
+PolicyFile = Annotated[
+    Path | None, typer.Option("--policy", exists=True, dir_okay=False, metavar="FILE", help="Try this policy instead.")
+]
+
+
+def replay(paths: Transcripts = None, policy_file: PolicyFile = None, as_json: AsJson = False) -> int:
+    """List what the guards would have done in past Claude Code sessions. It runs nothing and writes nothing."""
+    project = find_project(".")
+    run, listed = open_replay(project, policy_from(project, policy_file), paths), 0
+    with reading("Replaying", run.size) as advance:
+        # Findings are printed as they come, since there may be more than fit in memory.
+        for listed, entry in enumerate(run.entries(advance), 1):
+            if as_json:
+                print("," if listed > 1 else '{"findings": [', json.dumps(as_object(entry)))
+            else:
+                show(entry)
+    require_events(run)
+    if as_json:
+        rest = {
+            "ok": not listed,
+            "totals": run.totals,
+            "examined": run.examined,
+            "unjudged": list(map(asdict, run.gaps)),
+        }
+        print('{"findings": [' * (not listed) + "],", json.dumps(rest, indent=2).removeprefix("{"))
+        return int(bool(listed))
+    if listed:
+        say()
+    for gap in run.gaps:
+        say(f"{gap.guard}: {gap.reason} ({count(gap.count, 'time')})", "unjudged")
+    for guard, total in run.totals.items():
+        rate = f", {total['per_1000_calls']} per 1,000 calls" * (total["per_1000_calls"] is not None)
+        say(f"{guard}: {count(total['findings'], 'finding')}{rate}", "total")
+    seen = ", ".join(count(run.examined[f"{noun}s"], noun) for noun in ("session", "call", "turn"))
+    say(f"Examined {seen}." + " No guard would have objected." * (not listed))
+    return int(bool(listed))
+
+
+def policy_from(project: Project, file: Path | None) -> Json:
+    return compile_policy(read_text(str(file)), str(file))[1] if file else read_policy(project)
+
+
+def open_replay(project: Project, policy: Json, paths: list[Path] | None) -> Replay:
+    if not (sessions := sessions_in(paths or transcripts_of(project))):
+        where = ", ".join(map(str, paths or [transcript_folder(project.root)]))
+        raise UserError(f"there is no transcript in {where}. Name a .jsonl file, or a folder that holds some.")
+    return Replay(project, policy, sessions)
+
+
+def require_events(run: Replay) -> None:
+    if not run.examined["sessions"]:
+        reasons = "".join(f"; {gap.reason}" for gap in run.gaps)
+        raise UserError(f"no Claude Code session was found in {count(run.examined['files'], 'file')}{reasons}.")

@@ -1,0 +1,1 @@
+"""What the guards did, and what they would have done."""
