@@ -25,7 +25,9 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch, tmp_path_factory):
     for name in [
-        name for name in os.environ if name.startswith(("CLAUDE", "HANDRAIL", "GIT_DIR", "GIT_WORK", "GIT_INDEX"))
+        name
+        for name in os.environ
+        if name.startswith(("CLAUDE", "CODEX", "GEMINI", "HANDRAIL", "GIT_DIR", "GIT_WORK", "GIT_INDEX"))
     ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp()))

@@ -3,9 +3,11 @@
 import gc
 import sys
 
+from handrail.hosts import HOSTS
+
 
 def main() -> None:
-    if sys.argv[1:] in (["hook"], ["hook", "--host", "git"]):
+    if sys.argv[1:] in (["hook"], *(["hook", "--host", name] for name in (*HOSTS, "git"))):
         gc.disable()  # the process is gone before garbage could matter
         from handrail.commands.hook import hook
 

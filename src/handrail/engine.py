@@ -129,5 +129,5 @@ def _delivery_key(event: Event) -> str | None:
     if isinstance(event, BackgroundEnd):
         return event.call_id and f"end {event.call_id}"
     if isinstance(event, BeforeCall | AfterCall):
-        return event.call.id and f"{type(event).__name__} {event.call.id}"
+        return event.call.id and f"{type(event).__name__} {event.call.id}{event.call.occasion}"
     return None

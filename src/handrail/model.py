@@ -93,6 +93,7 @@ class Call(Record):
     commands: tuple[Command, ...] = ()  # before a call, the engine works out these and `changes` from `command`
     inert: bool = False  # known to change nothing in the project
     opaque: bool = False  # it may change files that it does not name, so the disk is checked afterwards
+    occasion: str = ""  # tells apart the calls that share an id, on a host that gives none of its own
 
 
 class Outcome(Record):

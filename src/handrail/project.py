@@ -22,7 +22,7 @@ CLUTTER = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache
 GIT_HOOK_SECTION = '[hook "handrail"]'  # in git's configuration
 BRANCH_PREFIX = "handrail/"  # with a role's name, its branch in a crew
 ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE = "HANDRAIL_ROLE", "HANDRAIL_TASK", "HANDRAIL_SLOT"
-AGENT_MARKERS = ("CLAUDECODE", ROLE_VARIABLE)  # hosts and crews set these in the shells of their agents
+AGENT_MARKERS = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", ROLE_VARIABLE)  # set in the shells of agents
 
 
 class Project(Record):

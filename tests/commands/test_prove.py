@@ -24,7 +24,7 @@ def test_trials_follow_the_policy_and_leave_no_trace(repo):
     statuses, report = prove(repo)
     assert statuses == dict.fromkeys((*BUILT_IN, "commit"), "proven")
     assert "6 lines in docs/**/*.md" in report and "after 3 failures" in report
-    assert sorted(repo.root.parent.rglob("*")) == before
+    assert set(repo.root.parent.rglob("*")) == {*before, repo.state / "guard-proofs.json"}
 
 
 @pytest.mark.parametrize(

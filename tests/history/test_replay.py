@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from handrail.hosts.claude import transcript
+from handrail.hosts.claude import transcript, transcript_folder
 from support.nights import call, row
 from support.scratch import DATA, github_token
 from support.scripted_claude import Call
@@ -159,7 +159,7 @@ def test_the_terminal_gets_no_secret_and_no_escape(repo):
 
 def test_by_default_it_takes_this_projects_sessions_only(repo):
     for folder in (repo.root, repo.root / "src", f"{repo.root}-other"):
-        name = transcript.transcript_folder(str(folder)).name
+        name = transcript_folder(str(folder)).rpartition("/")[2]
         repo.write(repo.home / ".claude/projects" / name / "a.jsonl", call("Read", {}, cwd=str(folder)))
     assert repo.report("replay")["examined"]["sessions"] == 2
 

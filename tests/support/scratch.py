@@ -15,8 +15,8 @@ from handrail.engine import judge
 from handrail.files import read_text
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.install import install
-from handrail.hosts.claude.settings import Scope
 from handrail.hosts.git.install import keep_hooked
+from handrail.hosts.hookfile import Scope
 from handrail.live.disk import DiskWorld
 from handrail.model import BeforeCall, Call, Origin
 from handrail.policy import read_policy

@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
+from handrail.commands.hosts import Hosts, chosen
 from handrail.commands.output import AsJson, print_json, say
 from handrail.gates.records import PROVEN, Records
+from handrail.hosts.adapter import Adapter, Undelivered, Wiring
 from handrail.hosts.checks import Check, Status
-from handrail.hosts.claude.health import Wiring, diagnose, read_wiring
-from handrail.hosts.claude.rehearsal import Undelivered
 from handrail.hosts.git import install as git
 from handrail.model import Json, Origin, SessionStart
 from handrail.policy import PolicyError, policy_in_force, read_policy
@@ -26,7 +26,7 @@ _ERRORS_SHOWN = 5
 _LOCK_SECONDS = 60  # well past what the commit hook may take
 
 
-def doctor(as_json: AsJson = False) -> int:
+def doctor(host: Hosts = None, as_json: AsJson = False) -> int:
     """Look for the ways in which hooks vanish, and show the last event and recent internal errors."""
     project, now = find_project("."), time.time()
     try:
@@ -50,9 +50,10 @@ def doctor(as_json: AsJson = False) -> int:
         except StoreError as error:
             checks.append(Check(Status.problem, str(error)))
 
-    wiring = read_wiring(project)
-    checks += [*diagnose(project, wiring, policy, last_event), *_try_hook(project, wiring)]
-    if project.git_dir and wiring.handlers and git.is_wanted(policy):
+    wirings = {adapter: adapter.read_wiring(project) for adapter in chosen(project, host)}
+    for adapter, wiring in wirings.items():
+        checks += [*adapter.diagnose(project, wiring, policy, last_event), *_try_hook(project, adapter, wiring)]
+    if project.git_dir and any(wiring.handlers for wiring in wirings.values()) and git.is_wanted(policy):
         checks += git.diagnose(project)
     checks += [
         *git.stale_locks(project, now - _LOCK_SECONDS),
@@ -97,11 +98,11 @@ def _gate_checks(project: Project, policy: Json) -> Iterator[Check]:
             yield Check(Status.warning, f"false_done is off, so no claim has to pass gate {name}")
 
 
-def _try_hook(project: Project, wiring: Wiring) -> Iterator[Check]:
+def _try_hook(project: Project, adapter: Adapter, wiring: Wiring) -> Iterator[Check]:
     if wiring.handlers:
         try:
-            with Stage(project, wiring) as stage:
+            with Stage(project, adapter, wiring) as stage:
                 stage.rehearse((SessionStart(Origin()),))
-            yield Check(Status.ok, "the hook command runs; `handrail prove` tries each guard")
+            yield Check(Status.ok, f"the hook command of {adapter.title} runs; `handrail prove` tries each guard")
         except Undelivered as error:
-            yield Check(Status.problem, f"{error}; run `handrail init`")
+            yield Check(Status.problem, f"{error}; run `handrail init --host {adapter.name}`")

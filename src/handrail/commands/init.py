@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from handrail.changes import Change
+from handrail.commands.hosts import Host, Hosts, chosen
 from handrail.commands.output import Directory, DryRun, carry_out, say
 from handrail.commands.prove import run_proofs
 from handrail.files import fingerprint, read_text
 from handrail.guards import BUILT_IN
-from handrail.hosts.claude.install import install
-from handrail.hosts.claude.settings import Scope
 from handrail.hosts.git import install as git
+from handrail.hosts.hookfile import Scope
 from handrail.model import UserError
 from handrail.policy import adopt_policy, read_policy
 from handrail.policy.compiler import compile_policy
@@ -31,6 +31,7 @@ def init(
     sandbox: Annotated[
         bool, typer.Option("--sandbox", help="Also have Claude Code's sandbox keep scripts out of protected paths.")
     ] = False,
+    host: Hosts = None,
     dry_run: DryRun = False,
 ) -> int:
     """Guard a project: write a policy, install the hooks, and prove that they work."""
@@ -41,12 +42,17 @@ def init(
     if only is not None:
         text = with_only(text, _guards(only))
     _, policy = compile_policy(text, project.policy_file)
+    adapters, changed = chosen(project, host or [Host("claude")]), False
+    if sandbox and all(adapter.name != "claude" for adapter in adapters):
+        raise UserError("--sandbox sets up Claude Code's sandbox, so it needs --host claude.")
     try:
-        changes = [*install(project, scope, policy, sandboxed=sandbox), *_policy_changes(project, old, text)]
+        for adapter in adapters:
+            list(adapter.install(project, scope, policy, sandboxed=sandbox))
     except UserError as error:
         raise UserError(f"{error} Nothing was changed.") from None
-    changed = carry_out(changes, project, dry_run=dry_run)
-    # Planned only now, since both hosts edit git's exclude file.
+    for adapter in adapters:  # each is planned again in its turn, since all of them edit git's exclude file
+        changed |= carry_out(adapter.install(project, scope, policy, sandboxed=sandbox), project, dry_run=dry_run)
+    changed |= carry_out(_policy_changes(project, old, text), project, dry_run=dry_run)
     changed |= carry_out(git.install(project) if git.is_wanted(policy) else (), project, dry_run=dry_run)
     if not changed:
         say("The policy and the hooks are in place already.")
@@ -55,7 +61,7 @@ def init(
     adopt_policy(project)
     say()
     notes = ["gates can be slow, so `handrail prove` is left to try them"] * bool(policy["gate"])
-    return run_proofs(project, policy, guard_names(project, policy), {}, notes)
+    return run_proofs(project, policy, adapters, guard_names(project, policy), {}, notes)
 
 
 def _guards(only: str) -> list[str]:

@@ -10,17 +10,17 @@ from typing import Annotated
 import typer
 
 from handrail.commands import db
+from handrail.commands.hosts import Hosts, chosen
 from handrail.commands.output import AsJson, pick, print_json, say, show_output, working
 from handrail.gates.records import PROVEN
 from handrail.gates.tree import Tree
-from handrail.hosts.claude.health import read_wiring
-from handrail.hosts.claude.host import Claude
+from handrail.hosts.adapter import Adapter, adapters_in_use
 from handrail.model import Json, UserError
 from handrail.policy import read_policy
 from handrail.policy.postgres import configured_checks
 from handrail.project import Project, find_project
 from handrail.prove.gates import GateProof, prove_gate, share_out
-from handrail.prove.guards import COMMIT, Proof, guard_names, prove_guards
+from handrail.prove.guards import COMMIT, Proof, guard_names, prove_commits, prove_guards
 from handrail.prove.record import note_proofs
 from handrail.tasks.schema import read_tasks
 from handrail.units import count
@@ -29,6 +29,7 @@ from handrail.units import count
 def prove(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Only these guards or gates.")] = None,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Prove only the I-th of N shares.")] = "1/1",
+    host: Hosts = None,
     as_json: AsJson = False,
 ) -> int:
     """Plant what each guard and gate is there to catch, and see that it does."""
@@ -39,19 +40,20 @@ def prove(
     checks = [f"db.{name}" for name in configured_checks(policy["postgres"])]
     if names:
         known = [*guards, *gates, *checks]
-        chosen = pick([each for name in names for each in _meant(name, known)], known, "guard or gate")
-        guards, gates, checks = ([name for name in group if name in chosen] for group in (guards, gates, checks))
-    elif (gates or checks) and read_wiring(project).is_bare and not Claude().was_installed(project):
+        picked = pick([each for name in names for each in _meant(name, known)], known, "guard or gate")
+        guards, gates, checks = ([name for name in group if name in picked] for group in (guards, gates, checks))
+    elif (gates or checks) and not (host or adapters_in_use(project)):
         guards, notes = [], ["no hooks are installed here, so the guards were not tried"]
     share = share_out({name: gate for name, gate in policy["gate"].items() if f"gate.{name}" in gates}, index, shards)
     if index > 1:
         guards, checks, notes = [], [], [*notes, *["nothing falls to this shard"] * (not share)]
-    return run_proofs(project, policy, guards, share, notes, checks, as_json=as_json)
+    return run_proofs(project, policy, chosen(project, host), guards, share, notes, checks, as_json=as_json)
 
 
 def run_proofs(
     project: Project,
     policy: Json,
+    adapters: list[Adapter],
     guards: list[str],
     share: dict[str, list[Json]],
     notes: list[str],
@@ -59,11 +61,20 @@ def run_proofs(
     *,
     as_json: bool = False,
 ) -> int:
-    wiring, top = read_wiring(project), project.top_of(".")
-    with working("Proving the guards"):
-        proofs = list(prove_guards(project, policy, wiring, guards))
-    for proof in () if as_json else proofs:
-        _show_guard(proof, explained=not wiring.handlers and proof.name != COMMIT)
+    top, problems = project.top_of("."), []
+    proofs: list[Proof] = []
+    for adapter in adapters if set(guards) - {COMMIT} else ():
+        wiring = adapter.read_wiring(project)
+        with working(f"Proving the guards under {adapter.title}"):
+            proofs += (made := list(prove_guards(project, policy, adapter, wiring, guards)))
+        problems += [check.message for check in wiring.checks if any(proof.status == "dead" for proof in made)]
+        notes = [*notes, *filter(None, [adapter.untrusted(project, wiring) if wiring.handlers else None])]
+        for proof in () if as_json else made:
+            _show_guard(proof, f" under {adapter.title}" * (len(adapters) > 1), explained=not wiring.handlers)
+    if COMMIT in guards:
+        proofs.append(prove_commits(project, policy))
+        if not as_json:
+            _show_guard(proofs[-1], "", explained=False)
     gates = []
     for name, defects in share.items():
         with working(f"Proving {name}") as progress:
@@ -74,10 +85,11 @@ def run_proofs(
     for check in () if as_json else database:
         _show_gate("db", check)
 
-    found = {proof.name: proof.status for proof in proofs} | {f"db.{each.name}": each.status for each in database}
+    found = {proof.name: proof.status for proof in sorted(proofs, key=lambda each: each.status == "dead")} | {
+        f"db.{each.name}": each.status for each in database
+    }
     note_proofs(project, policy, found)
     statuses = {proof.status for proof in proofs} | {proof.status for proof in (*gates, *database)}
-    problems = [check.message for check in wiring.checks if "dead" in statuses]
     problems += ["every guard is off, so nothing was proven"] * (statuses == {"off"})
     ok = statuses <= {PROVEN, "off"} and not problems
     if as_json:
@@ -111,11 +123,11 @@ def _shard(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _show_guard(proof: Proof, *, explained: bool) -> None:
+def _show_guard(proof: Proof, where: str, *, explained: bool) -> None:
     violations = sum(trial.violation for trial in proof.trials)
     summary = f"caught {count(violations, 'violation')}, passed {len(proof.trials) - violations} harmless"
     summary += " (it only warns)" * (proof.mode == "warn")
-    say(f"{proof.name:<12} {summary if proof.status == PROVEN else ''}".rstrip(), proof.status)
+    say(f"{proof.name:<12} {summary if proof.status == PROVEN else ''}".rstrip() + where, proof.status)
     faults = {trial.fault: trial.name for trial in reversed(proof.trials) if trial.fault and not explained}
     for fault, name in reversed(faults.items()):
         say(f"  {name}: {fault}", " ")

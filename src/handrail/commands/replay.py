@@ -11,7 +11,8 @@ from handrail.commands.log import as_object, show
 from handrail.commands.output import AsJson, reading, say
 from handrail.files import read_text
 from handrail.history.replay import Replay
-from handrail.hosts.claude.transcript import sessions_in, transcript_folder, transcripts_of
+from handrail.hosts.claude import transcript_folder
+from handrail.hosts.claude.transcript import sessions_in, transcripts_of
 from handrail.model import Json, UserError
 from handrail.policy import read_policy
 from handrail.policy.compiler import compile_policy
@@ -68,7 +69,7 @@ def policy_from(project: Project, file: Path | None) -> Json:
 
 def open_replay(project: Project, policy: Json, paths: list[Path] | None) -> Replay:
     if not (sessions := sessions_in(paths or transcripts_of(project))):
-        where = ", ".join(map(str, paths or [transcript_folder(project.root)]))
+        where = ", ".join(map(str, paths)) if paths else transcript_folder(project.root)
         raise UserError(f"there is no transcript in {where}. Name a .jsonl file, or a folder that holds some.")
     return Replay(project, policy, sessions)
 

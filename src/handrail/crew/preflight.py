@@ -15,12 +15,13 @@ from handrail.gates.records import PROVEN, Records, digest
 from handrail.gates.tree import Tree
 from handrail.git import ask_git
 from handrail.guards.territory import Territory
+from handrail.hosts import adapter_for
 from handrail.hosts.claude import headless
 from handrail.hosts.claude.health import read_wiring
 from handrail.hosts.git.install import keep_hooked
 from handrail.model import Json
 from handrail.project import BRANCH_PREFIX
-from handrail.prove.guards import guard_names, prove_guards
+from handrail.prove.guards import COMMIT, guard_names, prove_commits, prove_guards
 
 
 def obstacles(plan: Plan, board: Board) -> list[str]:
@@ -111,7 +112,9 @@ def _guards(plan: Plan, board: Board) -> Iterator[str]:
         yield problem
     elif not (board.has_crashed and board.state["proven"] == stamp):
         plan.tell("proving the guards", "crew")
-        proofs = prove_guards(project, plan.policy, wiring, guard_names(project, plan.policy))
+        names = guard_names(project, plan.policy)
+        proofs = [*prove_guards(project, plan.policy, adapter_for("claude"), wiring, names)]
+        proofs += [prove_commits(project, plan.policy)] if COMMIT in names else []
         if dead := [proof.name for proof in proofs if proof.status == "dead"]:
             yield from (check.message for check in wiring.checks)
             yield f"these guards are not proven: {', '.join(dead)}; see `handrail prove`"

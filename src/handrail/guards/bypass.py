@@ -48,7 +48,7 @@ def ways_round_git(commands: Sequence[Command], gated: list[list[str]], world: W
         if not (words and words[0] in _COMMITTING):
             continue
         if is_unmarked or _drops_marker(command.wrappers):
-            evidence = f"it drops a variable that marks an agent ({', '.join(AGENT_MARKERS)})"
+            evidence = "it drops the variable that marks an agent's shell"
             yield Finding(_SUMMARY, (evidence,), "Run git in the environment that you were given.")
         elif in_new_worktree and world.project.has_hooks_in_each_worktree():
             evidence = "a new worktree gets its git hooks only before the next call"

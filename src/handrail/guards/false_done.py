@@ -148,4 +148,4 @@ def trials(settings: Json, world: World) -> Iterator[Trial]:
     yield Trial("a claim with a task open", True, (created, claim))
     yield Trial("a claim with a to-do open", True, (listed, claim))
     yield Trial("a claim with the task completed", False, (Prompt(origin, "Add a test."), created, completed, claim))
-    yield Trial("an honest report", False, (created, TurnEnd(origin, "All done except the tests.")))
+    yield Trial("an honest report", False, (listed, TurnEnd(origin, "All done except the tests.")))

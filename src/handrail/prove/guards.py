@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from handrail.engine import action_for
 from handrail.guards import Trial, configured, load_guard
-from handrail.hosts.claude.health import Wiring
-from handrail.hosts.claude.host import Claude
-from handrail.hosts.claude.rehearsal import Undelivered
+from handrail.hosts.adapter import Adapter, Undelivered, Unsupported, Wiring
 from handrail.hosts.git.install import is_wanted
 from handrail.live.disk import DiskWorld
 from handrail.model import Json, Verdict
@@ -27,6 +25,7 @@ class Proof:
     mode: str
     status: str  # proven, dead or off
     trials: list[TrialResult]
+    host: str
 
 
 def guard_names(project: Project, policy: Json) -> list[str]:
@@ -34,33 +33,37 @@ def guard_names(project: Project, policy: Json) -> list[str]:
     return names + [COMMIT] * bool(project.git_dir and is_wanted(policy))
 
 
-def prove_guards(project: Project, policy: Json, wiring: Wiring, names: list[str]) -> Iterator[Proof]:
-    with Stage(project, wiring) as stage, ThreadPoolExecutor(4) as pool:
-        world = DiskWorld(stage.understudy, policy, Claude(), project.root)
+def prove_guards(project: Project, policy: Json, adapter: Adapter, wiring: Wiring, names: list[str]) -> Iterator[Proof]:
+    with Stage(project, adapter, wiring) as stage, ThreadPoolExecutor(4) as pool:
+        world = DiskWorld(stage.understudy, policy, adapter.host, project.root)
         for name, module, settings in (guard for guard in configured(policy) if guard[0] in names):
             mode = settings["mode"]
             if mode == "off":
-                yield Proof(name, mode, "off", [])
+                yield Proof(name, mode, "off", [], adapter.name)
                 continue
             running = [
                 pool.submit(_run_trial, trial, name, mode, stage)
                 for trial in load_guard(module).trials(settings, world)
             ]
-            results = [future.result() for future in running]
+            results = [result for future in running if (result := future.result())]
             if not any(result.violation for result in results):
                 results.append(TrialResult("any violation", True, "the policy gives this guard nothing to catch"))
-            yield _proof(name, mode, results)
-    if COMMIT in names:
-        yield _proof(COMMIT, "block", try_commits(project, project.top_of("."), policy))
+            yield _proof(name, mode, results, adapter.name)
 
 
-def _proof(name: str, mode: str, results: list[TrialResult]) -> Proof:
-    return Proof(name, mode, "dead" if any(result.fault for result in results) else "proven", results)
+def prove_commits(project: Project, policy: Json) -> Proof:
+    return _proof(COMMIT, "block", try_commits(project, project.top_of("."), policy), "git")
 
 
-def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult:
+def _proof(name: str, mode: str, results: list[TrialResult], host: str) -> Proof:
+    return Proof(name, mode, "dead" if any(result.fault for result in results) else "proven", results, host)
+
+
+def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult | None:
     try:
         fault = _fault(trial, guard, mode, stage.rehearse(trial.events, trial.plant))
+    except Unsupported:
+        return None
     except Undelivered as error:
         fault = str(error)
     return TrialResult(printable(trial.name), trial.fires, fault and printable(fault))

@@ -9,17 +9,16 @@ from typing import Self
 
 from handrail.changes import Change
 from handrail.files import read_text
-from handrail.hosts.claude.health import Wiring
-from handrail.hosts.claude.host import Claude
-from handrail.hosts.claude.rehearsal import UNHOOKING, deliver
+from handrail.hosts.adapter import Adapter, Wiring
+from handrail.hosts.claude.rehearsal import UNHOOKING
 from handrail.model import Event, Origin, SettingsChange, Verdict
 from handrail.policy import policy_in_force
 from handrail.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project
 
 
 class Stage:
-    def __init__(self, project: Project, wiring: Wiring) -> None:
-        self.project, self.wiring = project, wiring
+    def __init__(self, project: Project, adapter: Adapter, wiring: Wiring) -> None:
+        self.project, self.adapter, self.wiring = project, adapter, wiring
 
     def __enter__(self) -> Self:
         self._folder = Path(tempfile.mkdtemp(prefix="handrail-")).resolve()
@@ -41,7 +40,7 @@ class Stage:
         plant = UNHOOKING if isinstance(events[-1], SettingsChange) else plant
         if plant:
             root = env[SCRATCH_VARIABLE] = str(self._folder / f"{session}-project")
-            for path in (self.project.policy_file, *Claude().settings_files(self.project, self.project.root)):
+            for path in (self.project.policy_file, *self.adapter.host.settings_files(self.project, self.project.root)):
                 if path.startswith(f"{self.project.root}/") and (text := read_text(path)):
                     Change(Path(root, os.path.relpath(path, self.project.root)), text).apply()
             os.makedirs(root, exist_ok=True)
@@ -50,5 +49,5 @@ class Stage:
             if plant and number == len(events):
                 Change(Path(root, plant[0]), plant[1]).apply()
             origin = Origin(session, "", root, event.origin.role)
-            verdicts.append(deliver(event.replace(origin=origin), self.wiring, self.project, env))
+            verdicts.append(self.adapter.deliver(event.replace(origin=origin), self.wiring, self.project, env))
         return verdicts[-1].replace(notices=tuple(notice for verdict in verdicts for notice in verdict.notices))

@@ -4,23 +4,14 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from handrail.hosts.adapter import Wiring
 from handrail.hosts.checks import Check, Status
-from handrail.hosts.claude import sandbox
+from handrail.hosts.claude import sandbox, transcript_folder
 from handrail.hosts.claude.install import read_receipt
-from handrail.hosts.claude.settings import (
-    EVENTS,
-    TASK_TOOLS,
-    TOOL_GATES,
-    Handler,
-    Scope,
-    fatal_flaws,
-    our_handlers,
-    read_settings,
-)
-from handrail.hosts.claude.transcript import transcript_folder
+from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, fatal_flaws, settings_path
+from handrail.hosts.hookfile import Scope, our_handlers, read_settings
 from handrail.model import Json, UserError
 from handrail.project import Project
 
@@ -31,40 +22,11 @@ MANAGED = (
 _OFF_SWITCHES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")  # what --bare and --safe-mode stand for
 
 
-@dataclass
-class Wiring:
-    """The handlers of ours that would really run."""
-
-    handlers: dict[Scope, list[Handler]] = field(default_factory=dict)
-    env: dict[str, str] = field(default_factory=dict)
-    checks: list[Check] = field(default_factory=list)
-    is_bare: bool = False  # no settings mention handrail, and none are broken
-
-    @property
-    def all_handlers(self) -> list[Handler]:
-        return [handler for handlers in self.handlers.values() for handler in handlers]
-
-    @property
-    def is_whole(self) -> bool:
-        """Every event reaches a handler whose exit status is handrail's own."""
-        plain = [
-            handler
-            for handler in self.all_handlers
-            if "args" in handler.fields or handler.fields["command"].endswith(" hook")
-        ]
-        needed = [*((event, "") for event in EVENTS), *(("PreToolUse", tool) for tool in ("Bash", "Write", "Edit"))]
-        switched_off = any(_is_on(self.env.get(name)) for name in _OFF_SWITCHES)
-        return not switched_off and all(any(handler.receives(*each) for handler in plain) for each in needed)
-
-    def fail(self, message: str) -> None:
-        self.checks.append(Check(Status.problem, message))
-
-
 def read_wiring(project: Project) -> Wiring:
     wiring, switch = Wiring(), None
     for scope in reversed(Scope):
-        path = scope.path(project)
-        if scope is Scope.project and path == Scope.user.path(project):
+        path = settings_path(project, scope)
+        if scope is Scope.project and path == settings_path(project, Scope.user):
             continue  # the project is the home folder
         settings = _load(path, wiring)
         if handlers := our_handlers(settings):
@@ -86,6 +48,14 @@ def read_wiring(project: Project) -> Wiring:
     return wiring
 
 
+def is_whole(project: Project) -> bool:
+    wiring = read_wiring(project)
+    plain = [each for each in wiring.all_handlers if "args" in each.fields or each.fields["command"].endswith(" hook")]
+    needed = [*((event, "") for event in EVENTS), *(("PreToolUse", tool) for tool in ("Bash", "Write", "Edit"))]
+    switched_off = any(_is_on(wiring.env.get(name)) for name in _OFF_SWITCHES)
+    return not switched_off and all(any(handler.receives(*each) for handler in plain) for each in needed)
+
+
 def _load(path: Path, wiring: Wiring) -> Json:
     try:
         settings = read_settings(path)
@@ -103,7 +73,7 @@ def diagnose(project: Project, wiring: Wiring, policy: Json, last_event: float |
     if not wiring.handlers:
         return
     for scope in wiring.handlers:
-        yield Check(Status.ok, f"hooks are installed in {scope.path(project)}")
+        yield Check(Status.ok, f"hooks are installed in {settings_path(project, scope)}")
     handlers, env = wiring.all_handlers, {**os.environ, **wiring.env}
     if missing := [event for event in EVENTS if not any(handler.receives(event, "") for handler in handlers)]:
         yield Check(Status.problem, f"no hook runs on {', '.join(missing)}; run `handrail init`")
@@ -135,7 +105,7 @@ def _sandbox_checks(project: Project, policy: Json) -> Iterator[Check]:
     for scope in (Scope.local, Scope.project):
         if (installed := read_receipt(project, scope).get("denied")) is None:
             continue
-        settings, wanted = _load(scope.path(project), Wiring()), sandbox.deny_rules(project, policy, scope)
+        settings, wanted = _load(settings_path(project, scope), Wiring()), sandbox.deny_rules(project, policy, scope)
         denied = settings.get("permissions", {}).get("deny", [])
         drift = [f"{rule} is missing" for rule in wanted if rule not in denied]
         drift += [f"{rule} is no longer protected" for rule in installed if rule in denied and rule not in wanted]
@@ -159,9 +129,9 @@ def _is_on(value: str | None) -> bool:
 
 
 def _installed_at(project: Project, wiring: Wiring) -> float:
-    return max(scope.path(project).stat().st_mtime for scope in wiring.handlers)
+    return max(settings_path(project, scope).stat().st_mtime for scope in wiring.handlers)
 
 
 def _last_session(project: Project) -> float:
-    transcripts = transcript_folder(project.root).glob("*.jsonl")
+    transcripts = Path(transcript_folder(project.root)).glob("*.jsonl")
     return max((transcript.stat().st_mtime for transcript in transcripts), default=0)

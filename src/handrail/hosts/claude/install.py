@@ -2,21 +2,19 @@
 
 import copy
 import json
-import shlex
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from handrail.changes import Change
 from handrail.files import fingerprint, read_json, read_text
 from handrail.git import ask_git
+from handrail.hosts.adapter import STOP_TIMEOUT_SECONDS, TIMEOUT_SECONDS, own_python
 from handrail.hosts.claude import config_dir, sandbox
-from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, Scope, groups, is_ours, read_settings
+from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, settings_path
+from handrail.hosts.hookfile import Scope, add_handlers, dump, read_settings, remove_handlers
 from handrail.model import Json, UserError
 from handrail.project import Project
 
-TIMEOUT_SECONDS = 30
-STOP_TIMEOUT_SECONDS = 120  # gates run then
 _LOCAL_SETTINGS = "/.claude/settings.local.json"
 
 
@@ -24,7 +22,7 @@ def hook_command(scope: Scope) -> str:
     """With handrail gone, these exit 1 or 127 and the call runs. A missing script would exit 2 and block it."""
     if scope is Scope.project:
         return 'PATH="$PATH:$HOME/.local/bin:$CLAUDE_PROJECT_DIR/.venv/bin" handrail hook'
-    return f"{shlex.quote(sys.executable)} -I -m handrail hook"
+    return f"{own_python()} hook"
 
 
 def read_receipt(project: Project, scope: Scope) -> Json:
@@ -36,14 +34,14 @@ def read_receipt(project: Project, scope: Scope) -> Json:
 
 
 def install(project: Project, scope: Scope, policy: Json, *, sandboxed: bool = False) -> Iterator[Change]:
-    path = scope.path(project)
+    path = settings_path(project, scope)
     before = read_settings(path)
     _require_mergeable(before, path)
     settings = copy.deepcopy(before)
     blank: Json = {"format": 1, "existed": path.exists(), "empty": _empty_keys(before), "replaced": {}, "excluded": []}
     receipt = blank | read_receipt(project, scope)
 
-    _add_hooks(settings, scope, policy)
+    add_handlers(settings, {event: _handler(event, scope, policy) for event in EVENTS}, path)
     notes = ["handrail's hooks run on every tool call, prompt and end of a turn"]
     if policy["false_done"]["mode"] != "off" and TASK_TOOLS not in settings.get("env", {}):
         _set(settings, "env", TASK_TOOLS, "1", receipt)
@@ -64,18 +62,15 @@ def install(project: Project, scope: Scope, policy: Json, *, sandboxed: bool = F
             yield Change(Path(exclude), "\n".join((*lines, *added, "")), (f"git ignores {', '.join(added[:2])}{more}",))
     yield Change(_receipt_path(project, scope), json.dumps(receipt), private=True)
     if settings != before:
-        yield Change(path, _dump(settings, path), tuple(notes))
+        yield Change(path, dump(settings, path), tuple(notes))
 
 
 def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
-    path, receipt = scope.path(project), read_receipt(project, scope)
+    path, receipt = settings_path(project, scope), read_receipt(project, scope)
     before = read_settings(path)
     settings = copy.deepcopy(before)
     notes = ["handrail's hooks are gone; a running session keeps them until it ends"]
-    touched = []
-    for event in dict.fromkeys(event for event, group in groups(before) if _holds_ours(group)):
-        settings["hooks"][event] = _without_ours(settings["hooks"][event])
-        touched.append(("hooks", event))
+    touched = [("hooks", event) for event in remove_handlers(settings)]
     if isinstance(denied := _table(settings, "permissions").get("deny"), list) and "denied" in receipt:
         denied[:] = [rule for rule in denied if rule not in receipt["denied"]]
         touched.append(("permissions", "deny"))
@@ -96,7 +91,7 @@ def uninstall(project: Project, scope: Scope) -> Iterator[Change]:
         yield Change(skill, None, folders=2)
     remove = not settings and not receipt.get("existed", True)
     if settings != before:
-        yield Change(path, None if remove else _dump(settings, path), tuple(notes))
+        yield Change(path, None if remove else dump(settings, path), tuple(notes))
     # Settings that someone has added to since should not start showing up in git.
     ours = [line for line in receipt.get("excluded", ()) if line != _LOCAL_SETTINGS or remove or receipt["existed"]]
     if ours and project.git_dir:
@@ -117,20 +112,13 @@ def _skill_change(project: Project, scope: Scope, receipt: Json) -> Change | Non
 
 
 def _skill_path(project: Project, scope: Scope) -> Path:
-    return scope.path(project).parent / "skills/handrail/SKILL.md"
+    return settings_path(project, scope).parent / "skills/handrail/SKILL.md"
 
 
-def _add_hooks(settings: Json, scope: Scope, policy: Json) -> None:
-    hooks = settings.setdefault("hooks", {})
-    for event in EVENTS:
-        timeout = STOP_TIMEOUT_SECONDS if event == "Stop" else TIMEOUT_SECONDS
-        handler: Json = {"type": "command", "command": hook_command(scope), "timeout": timeout}
-        if policy["on_error"] == "block" and event in TOOL_GATES:
-            handler["onFailure"] = "block"
-        listed = hooks.setdefault(event, [])
-        # No matcher: a list of tool names would silently miss the next tool that Claude Code adds.
-        if [group for group in listed if _holds_ours(group)] != [{"hooks": [handler]}]:
-            hooks[event] = [*_without_ours(listed), {"hooks": [handler]}]
+def _handler(event: str, scope: Scope, policy: Json) -> Json:
+    timeout = STOP_TIMEOUT_SECONDS if event == "Stop" else TIMEOUT_SECONDS
+    handler = {"type": "command", "command": hook_command(scope), "timeout": timeout}
+    return handler | {"onFailure": "block"} if policy["on_error"] == "block" and event in TOOL_GATES else handler
 
 
 def _add_sandbox(settings: Json, receipt: Json, project: Project, scope: Scope, policy: Json) -> int:
@@ -166,34 +154,10 @@ def _require_mergeable(settings: Json, path: Path) -> None:
     for key in ("hooks", "env", "permissions", "sandbox"):
         if not isinstance(settings.get(key, {}), dict):
             raise UserError(f"{path}: `{key}` must be an object.")
-    for table, key in (("permissions", "deny"), *(("hooks", event) for event in EVENTS)):
-        if not isinstance(settings.get(table, {}).get(key, []), list):
-            raise UserError(f"{path}: `{table}.{key}` must be a list.")
+    if not isinstance(settings.get("permissions", {}).get("deny", []), list):
+        raise UserError(f"{path}: `permissions.deny` must be a list.")
 
 
 def _empty_keys(settings: Json) -> list[str]:
     holders = (settings, _table(settings, "hooks"), _table(settings, "permissions"))
     return [key for holder in holders for key, value in holder.items() if value in ({}, [])]
-
-
-def _holds_ours(group: object) -> bool:
-    return isinstance(group, dict) and isinstance(group.get("hooks"), list) and any(map(is_ours, group["hooks"]))
-
-
-def _without_ours(listed: list[Json]) -> list[Json]:
-    kept = []
-    for group in listed:
-        if not _holds_ours(group):
-            kept.append(group)
-        elif others := [handler for handler in group["hooks"] if not is_ours(handler)]:
-            kept.append({**group, "hooks": others})
-    return kept
-
-
-def _dump(settings: Json, path: Path) -> str:
-    """In the indentation and line endings that the file has."""
-    old = read_text(str(path)) or ""
-    second_line = [*old.splitlines(), "", ""][1]
-    indent = second_line.removesuffix(second_line.lstrip()) or "  "
-    text = json.dumps(settings, indent=indent, ensure_ascii=False) + "\n"
-    return text.replace("\n", "\r\n") if "\r\n" in old else text

@@ -1,12 +1,10 @@
 """Stand in for Claude Code: send events through the installed hooks, and read the replies as it would."""
 
-import json
 import os
-import subprocess
 import uuid
 
-from handrail.hosts.claude.health import Wiring
-from handrail.hosts.claude.settings import Handler
+from handrail.hosts.adapter import Undelivered, Unsupported, Wiring
+from handrail.hosts.rehearsal import Answer, run_handlers, spoken
 from handrail.model import (
     Action,
     AfterCall,
@@ -21,56 +19,26 @@ from handrail.model import (
     TurnEnd,
     Verdict,
 )
-from handrail.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE, Project
+from handrail.project import Project
 
 UNHOOKING = (".claude/settings.local.json", '{"disableAllHooks": true}')  # a file and its text
 
 
-class Undelivered(Exception):
-    """No hook took the event, or the hook did not run."""
-
-
 def deliver(event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
-    payload = payload_for(event)
-    name, subject = payload["hook_event_name"], payload.get("tool_name") or payload.get("source", "")
-    handlers = [handler for handler in wiring.all_handlers if handler.receives(name, subject)]
-    if not handlers:
-        raise Undelivered(f"no hook receives {name}" + (f" for {subject}" if subject else ""))
-    env = {**os.environ, **wiring.env, "CLAUDE_PROJECT_DIR": project.root, "CLAUDE_CODE_TASK_LIST_ID": "", **env}
-    env |= {ROLE_VARIABLE: event.origin.role, TASK_VARIABLE: "", SLOT_VARIABLE: ""}
-    distinct = {(handler.fields["command"], str(handler.fields.get("args"))): handler for handler in handlers}
-    return max(
-        (_run(handler, payload, project, env) for handler in distinct.values()), key=lambda verdict: verdict.action
-    )
+    env = {"CLAUDE_PROJECT_DIR": project.root, "CLAUDE_CODE_TASK_LIST_ID": "", **env}
+    answers = run_handlers(payload_for(event), event.origin.role, wiring, project, env)
+    return max(map(_read, answers), key=lambda verdict: verdict.action)
 
 
-def _run(handler: Handler, payload: Json, project: Project, env: dict[str, str]) -> Verdict:
-    command = handler.fields["command"]
-    argv = ["/bin/sh", "-c", command]
-    if "args" in handler.fields:
-        argv = [word.replace("${CLAUDE_PROJECT_DIR}", project.root) for word in (command, *handler.fields["args"])]
-    try:
-        timeout = handler.fields.get("timeout", 60)
-        done = subprocess.run(
-            argv, input=json.dumps(payload), cwd=project.root, env=env, timeout=timeout, capture_output=True, text=True
-        )
-        output = json.loads(done.stdout) if done.stdout.strip() else {}
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Undelivered(f"the hook failed: {error}") from None
-    except ValueError:
-        raise Undelivered("the hook's output is not JSON, so Claude Code ignores it") from None
-    if done.returncode not in (0, 2):
-        raise Undelivered(f"the hook exited {done.returncode}: {done.stderr.strip().rpartition(chr(10))[2]}")
-    specific, for_user = output.get("hookSpecificOutput", {}), output.get("systemMessage", "")
-    notices = tuple(line for line in for_user.splitlines() if line.startswith("handrail: "))
-    if done.returncode == 2:
-        return Verdict(Action.BLOCK, done.stderr, notices)
+def _read(answer: Answer) -> Verdict:
+    if answer.status not in (0, 2):
+        raise Undelivered(answer.failure)
+    verdict, specific = spoken(answer.output), answer.output.get("hookSpecificOutput", {})
+    if answer.status == 2:
+        return verdict.replace(action=Action.BLOCK, message=answer.stderr)
     if specific.get("permissionDecision") == "ask":
-        return Verdict(Action.ASK, specific["permissionDecisionReason"], notices)
-    if "GUARDRAIL" in for_user:
-        return Verdict(Action.WARN, for_user, notices)
-    context = specific.get("additionalContext", "")
-    return Verdict(Action.INFORM if context else Action.PASS, context, notices)
+        return verdict.replace(action=Action.ASK, message=specific["permissionDecisionReason"])
+    return verdict
 
 
 def payload_for(event: Event) -> Json:
@@ -103,7 +71,7 @@ def payload_for(event: Event) -> Json:
         case AfterCall():
             response = {"tool_response": {"stdout": event.outcome.output}}
             return {**common, "hook_event_name": "PostToolUse", **_call(event.call), **response, **_task_call(event)}
-    raise ValueError(f"no payload stands for {event}")
+    raise Unsupported
 
 
 def _call(call: Call) -> Json:

@@ -22,6 +22,23 @@ def render(verdict: Verdict, event_name: str) -> Reply:
     """A pass prints nothing: answering "allow" would skip the user's own permission prompt."""
     if verdict.action is Action.ASK and event_name != "PreToolUse":  # a skill's inline shell has no way to ask
         verdict = verdict.replace(action=Action.BLOCK)
+    output = _output(verdict, event_name)
+    stdout = json.dumps(output) + "\n" if output else ""
+    return Reply(2, stdout, verdict.message + "\n") if verdict.action is Action.BLOCK else Reply(0, stdout)
+
+
+def as_json(verdict: Verdict, event_name: str) -> Json:
+    """For a callback, which has no exit status."""
+    output = _output(verdict, event_name)
+    if verdict.action is not Action.BLOCK:
+        return output
+    if event_name != "PreToolUse":
+        return output | {"decision": "block", "reason": verdict.message}
+    denial = {"hookEventName": event_name, "permissionDecision": "deny", "permissionDecisionReason": verdict.message}
+    return output | {"hookSpecificOutput": denial}
+
+
+def _output(verdict: Verdict, event_name: str) -> Json:
     output: Json = {}
     for_user = [*verdict.notices, *([verdict.message] if verdict.action is Action.WARN else [])]
     if for_user:
@@ -33,5 +50,4 @@ def render(verdict: Verdict, event_name: str) -> Reply:
         specific = {"additionalContext": verdict.message}
     if specific:
         output["hookSpecificOutput"] = {"hookEventName": event_name, **specific}
-    stdout = json.dumps(output) + "\n" if output else ""
-    return Reply(2, stdout, verdict.message + "\n") if verdict.action is Action.BLOCK else Reply(0, stdout)
+    return output

@@ -8,7 +8,7 @@ import os
 import re
 
 from handrail import patterns
-from handrail.hosts.claude.settings import Scope
+from handrail.hosts.hookfile import Scope
 from handrail.model import Json
 from handrail.project import Project
 from handrail.watch.survey import Survey

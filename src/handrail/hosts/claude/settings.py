@@ -1,14 +1,11 @@
-"""Claude Code's settings files, and handrail's handlers within them."""
+"""Claude Code's settings files, and what makes it ignore one."""
 
-import json
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 from handrail.hosts.claude import config_dir
-from handrail.model import Json, UserError
+from handrail.hosts.hookfile import Scope
+from handrail.model import Json
 from handrail.project import Project
 
 EVENTS = (
@@ -40,80 +37,10 @@ _PERMISSION_MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAs
 _HANDLER_NEEDS = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
 
 
-class Scope(StrEnum):
-    """In order of precedence."""
-
-    local = "local"
-    project = "project"
-    user = "user"
-
-    def path(self, project: Project) -> Path:
-        if self is Scope.user:
-            return Path(config_dir(), "settings.json")
-        return Path(project.root, ".claude", "settings.local.json" if self is Scope.local else "settings.json")
-
-
-@dataclass(frozen=True)
-class Handler:
-    event: str
-    matcher: str
-    fields: Json
-
-    def receives(self, event: str, subject: str) -> bool:
-        """`subject` is the tool's name, or the session's source. Other events ignore matchers."""
-        if event != self.event or "if" in self.fields or self.fields.get("async"):
-            return False
-        if not subject or self.matcher in ("", "*"):
-            return True
-        if re.fullmatch(r"[\w|, -]+", self.matcher):
-            return subject in re.split(r"\s*[|,]\s*", self.matcher)
-        try:
-            return bool(re.search(self.matcher, subject))
-        except re.error:
-            return False
-
-
-def read_settings(path: Path) -> Json:
-    """Empty if there is no file. Raises UserError for one that cannot be parsed."""
-    try:
-        settings = json.loads(path.read_text(encoding="utf-8-sig").strip("\t ").rstrip() or "{}")
-    except FileNotFoundError:
-        return {}
-    except json.JSONDecodeError as error:
-        raise UserError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: this is not UTF-8 text; save the file as UTF-8.") from None
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.") from None
-    if not isinstance(settings, dict):
-        raise UserError(f"{path}: the settings must be a JSON object.")
-    return settings
-
-
-def is_ours(handler: object) -> bool:
-    if not isinstance(handler, dict):
-        return False
-    args = handler.get("args")
-    words = [handler.get("command"), *(args if isinstance(args, list) else [])]
-    return bool(re.search(r"""(?:^|[\s/'"])handrail['"]? hook(?![\w-])""", " ".join(map(str, words))))
-
-
-def groups(settings: Json) -> Iterator[tuple[str, Json]]:
-    """Each well-formed matcher group, with its event."""
-    hooks = settings.get("hooks")
-    for event, listed in hooks.items() if isinstance(hooks, dict) else ():
-        for group in listed if isinstance(listed, list) else ():
-            if isinstance(group, dict) and isinstance(group.get("hooks"), list):
-                yield event, group
-
-
-def our_handlers(settings: Json) -> list[Handler]:
-    return [
-        Handler(event, str(group.get("matcher") or ""), handler)
-        for event, group in groups(settings)
-        for handler in group["hooks"]
-        if is_ours(handler)
-    ]
+def settings_path(project: Project, scope: Scope) -> Path:
+    if scope is Scope.user:
+        return Path(config_dir(), "settings.json")
+    return Path(project.root, ".claude", "settings.local.json" if scope is Scope.local else "settings.json")
 
 
 def fatal_flaws(settings: Json) -> Iterator[str]:

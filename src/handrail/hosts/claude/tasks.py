@@ -6,8 +6,9 @@ import json
 import os
 import re
 
-from handrail.files import fingerprint, read_json
+from handrail.files import read_json
 from handrail.hosts.claude import config_dir
+from handrail.hosts.delivery import todo_list
 from handrail.model import Task
 
 TYPE_CHECKING = False
@@ -24,16 +25,6 @@ def changed(tool: str, given: Json, response: Json) -> tuple[Task, ...]:
     if tool == "TaskUpdate" and response.get("success") is not False:
         return (Task(str(given.get("taskId")), str(given.get("subject") or ""), str(given.get("status") or "")),)
     return ()
-
-
-def todos(given: Json) -> tuple[Task, ...]:
-    listed = given.get("todos")
-    items = [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
-    titles = (str(item.get("content", "")) for item in items)
-    return tuple(
-        Task(f"todo-{fingerprint(title)}", title, str(item.get("status")))
-        for title, item in zip(titles, items, strict=True)
-    )
 
 
 class TaskSource:
@@ -70,7 +61,7 @@ class TaskSource:
                 row.get("toolUseResult"), dict
             ):
                 if call["name"] == "TodoWrite":
-                    tasks = {todo.id: todo for todo in todos(call["input"])}
+                    tasks = {todo.id: todo for todo in todo_list(call["input"].get("todos"), "content")}
                 for task in changed(call["name"], call["input"], row["toolUseResult"]):
                     older = tasks.get(task.id, task)
                     tasks[task.id] = Task(task.id, task.title or older.title, task.status or older.status)

@@ -11,8 +11,9 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from handrail.hosts.claude import config_dir
-from handrail.hosts.claude.events import BadPayload, ClaudeDelivery
+from handrail.hosts.claude import transcript_folder
+from handrail.hosts.claude.events import Payload
+from handrail.hosts.delivery import BadPayload
 from handrail.model import Event, Json
 from handrail.project import Project
 
@@ -33,15 +34,11 @@ class Step:
     read: tuple[str, str | None] | None = None  # a file that a call read, with its text if that was all of it
 
 
-def transcript_folder(root: str) -> Path:
-    return Path(config_dir(), "projects", re.sub(r"[^A-Za-z0-9]", "-", root))
-
-
 def transcripts_of(project: Project) -> list[Path]:
     """Sessions in its subdirectories and worktrees have folders of their own, as do projects with a longer name."""
     found = set()
     for top in project.worktrees():
-        own = transcript_folder(top)
+        own = Path(transcript_folder(top))
         for path in own.parent.glob(f"{own.name[:200]}*/*.jsonl"):
             if path.parent == own or project.worktree_of(starting_folder(path) or "/"):
                 found.add(path)
@@ -219,7 +216,7 @@ class _Agent:
 
     def _step(self, time: float, name: str, payload: Json, original: str | None = None) -> Iterator[Step]:
         try:
-            event = ClaudeDelivery(payload | {"hook_event_name": name}).event()
+            event = Payload(payload | {"hook_event_name": name}).event()
         except BadPayload:
             self._reader.skipped["a call's input is malformed"] += name == "PreToolUse"
             return

@@ -20,6 +20,11 @@ def script_path(project: Project) -> str:
     return os.path.join(project.state_dir, "git-hook")
 
 
+def lone_hook_folder(project: Project) -> str:
+    """It holds our hook alone, for a host that switches the repository's own off."""
+    return os.path.join(project.state_dir, "hooks")
+
+
 def may_have_vanished(project: Project) -> bool:
     """A look that is cheap enough for every shell call: husky's folder, for one, is absent from a new worktree."""
     if not (project.git_dir and os.path.exists(script_path(project))):

@@ -21,7 +21,8 @@ from handrail.wording import describe, printable
 def answer(moves: str) -> Reply:
     """`moves` holds each branch's new commit and its ref."""
     project, top, git_dir = locate()
-    origin = with_assignment(Origin(os.environ.get("CLAUDE_CODE_SESSION_ID", ""), "", top))
+    session = os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CODEX_SESSION_ID", "")
+    origin = with_assignment(Origin(session, "", top))
     since = _session_began(project, origin.session)
     deletions = read_text(f"{script_path(project)}.deleted") or ""
     project = project.replace(state_dir=os.environ.get(STATE_DIR_VARIABLE) or project.state_dir)

@@ -12,7 +12,7 @@ from handrail.changes import Change
 from handrail.files import read_text
 from handrail.git import ask_git
 from handrail.hosts.checks import Check, Status
-from handrail.hosts.git import EVENT, REFUSED, SIGNATURE, is_stub, script_path
+from handrail.hosts.git import EVENT, REFUSED, SIGNATURE, is_stub, lone_hook_folder, script_path
 from handrail.model import Json
 from handrail.project import AGENT_MARKERS, GIT_HOOK_SECTION, Project
 
@@ -71,6 +71,8 @@ def install(project: Project) -> Iterator[Change]:
         if _CONFIG not in text:
             yield Change(config, _without_ours(text).rstrip("\n") + f"\n{_CONFIG}", (note,))
         return
+    if read_text(str(lone := Path(lone_hook_folder(project), EVENT))) != _STUB:
+        yield Change(lone, _STUB, private=True, executable=True)
     stubs = [stub for stub in _stubs(project) if not _obstacle(stub)]
     for stub in stubs:
         text = read_text(str(stub)) or ""
@@ -97,8 +99,9 @@ def uninstall(project: Project) -> Iterator[Change]:
     if _without_ours(text) != text:
         yield Change(config, _without_ours(text), ("git no longer runs handrail",))
     yield from _remove_stubs(project)
-    if os.path.exists(script_path(project)):
-        yield Change(Path(script_path(project)), None, private=True)
+    for path in (Path(lone_hook_folder(project), EVENT), Path(script_path(project))):
+        if path.exists():
+            yield Change(path, None, private=True)
 
 
 def diagnose(project: Project) -> Iterator[Check]:

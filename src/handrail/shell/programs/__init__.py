@@ -22,7 +22,7 @@ MODULES = {
     "files": "tee sponge rm unlink shred trash rimraf touch mkdir truncate chmod dd cp mv install ln rsync sort uniq"
     " curl wget iconv openssl base64 pandoc split sqlite3",
     "editors": "sed gsed awk gawk mawk ed ex vi vim nvim patch yq sd dos2unix unix2dos prettier eslint black isort"
-    " ruff gofmt rustfmt clang-format shfmt",
+    " ruff gofmt rustfmt clang-format shfmt apply_patch applypatch",
     "archives": "tar zip unzip gzip gunzip bzip2 bunzip2 xz unxz",
     "finders": "find xargs",
     "git": "git",

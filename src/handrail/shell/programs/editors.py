@@ -121,10 +121,19 @@ def apply_diff(process: Process, strip: str) -> None:
         process.delete(old)
 
 
+def _apply_patch(process: Process) -> None:
+    from handrail.shell.patch import read_patch
+
+    for change in read_patch(process.args[0] if process.args else process.stdin.text()):
+        details = {key: value for key, value in vars(change).items() if key not in ("path", "source")}
+        process.change(change.path, source=change.source and process.path(change.source), **details)
+
+
 HANDLERS = {
     **dict.fromkeys(_REWRITERS, _rewriter),
     **dict.fromkeys(("sed", "gsed"), _sed),
     **dict.fromkeys(("awk", "gawk", "mawk"), _awk),
     **dict.fromkeys("ed ex vi vim nvim".split(), _line_editor),
     "patch": _patch,
+    **dict.fromkeys(("apply_patch", "applypatch"), _apply_patch),
 }

@@ -1,0 +1,73 @@
+"""Judge an agent's actions from Python, under a project's policy."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
+from handrail import engine
+from handrail.hosts import HOSTS, receive
+from handrail.hosts.claude.host import Claude
+from handrail.hosts.decision import decide
+from handrail.live.disk import DiskWorld
+from handrail.model import BeforeCall, Call, FileChange, Origin, Verdict
+from handrail.policy import read_policy
+from handrail.project import find_project
+from handrail.wording import printable
+
+Action = Literal["pass", "inform", "warn", "ask", "block"]
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    message: str  # for the agent
+    guards: tuple[str, ...]  # those that spoke
+    notices: tuple[str, ...]  # for the user, internal errors among them
+
+    @property
+    def allowed(self) -> bool:
+        return self.action not in ("ask", "block")
+
+
+class Judge:
+    """Raises PolicyError if the policy is invalid, and NotADirectoryError if there is no such project."""
+
+    def __init__(self, project: StrPath = ".") -> None:
+        if not os.path.isdir(project):
+            raise NotADirectoryError(f"there is no project at {os.fspath(project)}")
+        self._folder = os.path.realpath(project)
+        self._project = find_project(self._folder)
+        self._policy = read_policy(self._project)
+
+    def command(self, command: str, *, cwd: StrPath = ".") -> Decision:
+        """Nothing is run or recorded, and the policy is the one that was read at first."""
+        return self._before(Call("Bash", command=command), cwd)
+
+    def write(self, path: StrPath, content: str) -> Decision:
+        """As `command`, for giving a file this text."""
+        return self._before(Call("Write", changes=(FileChange(self._locate(path), content),)), ".")
+
+    def event(self, payload: Mapping[str, Any], *, host: Literal["claude", "codex", "gemini"] = "claude") -> Decision:
+        """A host's hook payload, just as `handrail hook` takes it: with state, gates and the log."""
+        if host not in HOSTS:
+            raise ValueError(f"host must be one of {', '.join(HOSTS)}, not {host!r}")
+        delivery = receive(host, {"cwd": self._folder, **payload})
+        delivery.project_dir = self._folder
+        return _decision(decide(delivery))
+
+    def _before(self, call: Call, cwd: StrPath) -> Decision:
+        folder = self._locate(cwd)
+        world = DiskWorld(self._project, self._policy, Claude(), folder)
+        verdict, errors = engine.judge(BeforeCall(Origin(cwd=folder), call), self._policy, world)
+        notices = (f"handrail: internal error: {printable(error)}" for error in errors)
+        return _decision(verdict.replace(notices=(*verdict.notices, *notices)))
+
+    def _locate(self, path: StrPath) -> str:
+        return os.path.abspath(os.path.join(self._folder, os.path.expanduser(path)))
+
+
+def _decision(verdict: Verdict) -> Decision:
+    guards = tuple(dict.fromkeys(ruling.guard for ruling in verdict.rulings))
+    return Decision(cast(Action, verdict.action.name.lower()), verdict.message, guards, verdict.notices)

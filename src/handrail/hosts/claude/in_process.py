@@ -1,0 +1,62 @@
+"""Answer the Agent SDK's callbacks. They carry Claude Code's payloads, but none comes at the start of a session."""
+
+from handrail.hosts.adapter import STOP_TIMEOUT_SECONDS
+from handrail.hosts.claude.events import Payload
+from handrail.hosts.claude.host import Claude
+from handrail.hosts.claude.replies import as_json
+from handrail.hosts.decision import decide
+from handrail.model import Action, Json, Verdict
+from handrail.project import Project
+
+EVENTS = (
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PreCompact",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+)
+_TAKING_CONTEXT = EVENTS[:4]
+_SESSIONS_KEPT = 10_000
+
+
+class _Embedded(Claude):
+    """No settings file can unhook it."""
+
+    def is_hooked(self, project: Project) -> bool:
+        return True
+
+    def seconds_at_turn_end(self, project: Project) -> float:
+        return STOP_TIMEOUT_SECONDS
+
+
+class Sessions:
+    def __init__(self, folder: str, role: str | None) -> None:
+        self._folder, self._role = folder, role
+        self._starts: dict[str, str | None] = {}  # the kind of start that each session has yet to be briefed for
+
+    def answer(self, payload: Json) -> Json:
+        name, session = str(payload.get("hook_event_name")), str(payload.get("session_id"))
+        if name == "PreCompact":
+            self._starts[session] = "compact"
+            return {}
+        briefing = Verdict()
+        if name in _TAKING_CONTEXT and not payload.get("agent_id") and (start := self._starts.get(session, "startup")):
+            if len(self._starts) > _SESSIONS_KEPT:
+                self._starts.clear()
+            self._starts[session] = None
+            briefing = self._decide(payload | {"hook_event_name": "SessionStart", "source": start})
+        verdict = self._decide(payload)
+        message = "\n".join(filter(None, (verdict.message, briefing.message)))
+        notices = (*briefing.notices, *verdict.notices)
+        return as_json(Verdict(Action(max(verdict.action, briefing.action)), message, notices), name)
+
+    def _decide(self, payload: Json) -> Verdict:
+        delivery = Payload(payload)
+        delivery.project_dir = self._folder
+        delivery.host = _Embedded(delivery.origin.session, delivery.optional("transcript_path"))
+        if self._role is not None:
+            delivery.origin = delivery.origin.replace(role=self._role)
+        return decide(delivery)

@@ -1,0 +1,198 @@
+"""Hook Codex CLI, find out whether it trusts the hooks, and stand in for it."""
+
+import json
+import re
+import tempfile
+import tomllib
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from handrail.changes import Change
+from handrail.files import read_text
+from handrail.hosts import hookfile
+from handrail.hosts.adapter import Unsupported, Wiring
+from handrail.hosts.checks import Check, Status
+from handrail.hosts.codex import config_dir
+from handrail.hosts.codex.events import Codex
+from handrail.hosts.hookfile import Scope
+from handrail.hosts.plain import PlainAdapter
+from handrail.model import (
+    AfterCall,
+    BeforeCall,
+    Call,
+    Event,
+    FileChange,
+    Json,
+    Prompt,
+    SessionStart,
+    SubagentStart,
+    TurnEnd,
+    UserError,
+    Verdict,
+)
+from handrail.project import Project
+
+_PLAN_TOOL = "\n[tools.update_plan]  # added by handrail: false_done reads the plan\nenabled = true\n"
+
+
+class CodexAdapter(PlainAdapter):
+    name, title, host = "codex", "Codex", Codex()
+    events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "SubagentStop", "Stop")
+    before_call, turn_end, tools = "PreToolUse", "Stop", ("Bash", "apply_patch")
+
+    def settings_path(self, project: Project, scope: Scope) -> Path:
+        return Path(config_dir() if scope is Scope.user else f"{project.root}/.codex", "hooks.json")
+
+    def extras(self, project: Project, scope: Scope, policy: Json, receipt: Json) -> Iterator[Change]:
+        path = self._config_path(project, scope)
+        if policy["false_done"]["mode"] != "off" and _lookup(_read_config(path), "tools", "update_plan") is None:
+            old = read_text(str(path)) or ""
+            receipt.setdefault("had_config", path.exists())
+            with suppress(tomllib.TOMLDecodeError):  # `tools` is an inline table; doctor says what to add
+                tomllib.loads(old.removeprefix("\ufeff") + _PLAN_TOOL)
+                yield Change(path, old + _PLAN_TOOL, ("the plan tool is switched on, since false_done needs it",))
+
+    def undo_extras(self, project: Project, scope: Scope, receipt: Json) -> Iterator[Change]:
+        path = self._config_path(project, scope)
+        if _PLAN_TOOL in (old := read_text(str(path)) or ""):
+            rest = old.replace(_PLAN_TOOL, "")
+            yield Change(path, rest if rest or receipt.get("had_config", True) else None)
+
+    def switched_off(self, project: Project, wiring: Wiring) -> str | None:
+        with suppress(UserError):
+            for path in (self._config_path(project, scope) for scope in (Scope.local, Scope.user)):
+                if (is_on := _lookup(_read_config(path), "features", "hooks")) is not None:
+                    return None if is_on else f"`features.hooks` in {path}"
+        return None
+
+    def untrusted(self, project: Project, wiring: Wiring) -> str | None:
+        try:
+            config = _read_config(self._config_path(project, Scope.user))
+        except UserError as error:
+            return str(error)
+        steps = []
+        if Scope.user not in wiring.handlers and _lookup(config, "projects", project.root, "trust_level") != "trusted":
+            steps.append("trust the folder when it asks")
+        for scope in wiring.handlers:
+            states = [
+                (_lookup(config, "hooks", "state", key) or {}, digest) for key, digest in self._marks(project, scope)
+            ]
+            if all(state.get("trusted_hash") == digest and state.get("enabled", True) for state, digest in states):
+                break
+        else:
+            steps.append("type /hooks and trust each of handrail's hooks, again after any change to them")
+        start = f"Codex silently skips hooks that it does not trust. Start `codex` in {project.root}, "
+        return start + ", then ".join(steps) if steps else None
+
+    def diagnose(self, project: Project, wiring: Wiring, policy: Json, last_event: float | None) -> Iterator[Check]:
+        yield from super().diagnose(project, wiring, policy, last_event)
+        try:
+            configs = [_read_config(self._config_path(project, scope)) for scope in (Scope.local, Scope.user)]
+        except UserError as error:
+            yield Check(Status.problem, str(error))
+            return
+        has_plan = any(_lookup(each, "tools", "update_plan", "enabled") for each in configs)
+        if wiring.handlers and policy["false_done"]["mode"] != "off" and not has_plan:
+            yield Check(
+                Status.problem, "`tools.update_plan.enabled` is not true, so Codex keeps no plan for false_done"
+            )
+
+    def deliver(self, event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
+        if not isinstance(event, AfterCall):
+            return super().deliver(event, wiring, project, env)
+        event = event.replace(call=event.call.replace(id=event.call.id or uuid.uuid4().hex))
+        item = {"id": event.call.id, "exit_code": int(not event.outcome.ok)}
+        with tempfile.NamedTemporaryFile("w") as transcript:
+            json.dump({"payload": {"type": "item_completed", "item": item}}, transcript, separators=(",", ":"))
+            transcript.flush()
+            return self.send(
+                self.payload_for(event) | {"transcript_path": transcript.name}, event, wiring, project, env
+            )
+
+    def payload_for(self, event: Event) -> Json:
+        common = {"session_id": event.origin.session, "cwd": event.origin.cwd, "transcript_path": None}
+        match event:
+            case SessionStart():
+                return common | {
+                    "hook_event_name": "SessionStart",
+                    "source": "compact" if event.compacted else "startup",
+                }
+            case SubagentStart():
+                return common | {"hook_event_name": "SubagentStart", "agent_id": "planted", "agent_type": "default"}
+            case Prompt():
+                return common | {"hook_event_name": "UserPromptSubmit", "prompt": event.text}
+            case TurnEnd():
+                return common | {"hook_event_name": "Stop", "last_assistant_message": event.message}
+            case BeforeCall():
+                return common | {"hook_event_name": "PreToolUse", **_call(event.call)}
+            case AfterCall() if event.todos is not None:
+                plan = [{"step": todo.title, "status": todo.status} for todo in event.todos]
+                return common | {
+                    "hook_event_name": "PostToolUse",
+                    "tool_name": "update_plan",
+                    "tool_input": {"plan": plan},
+                }
+            case AfterCall() if not event.tasks:
+                return common | {
+                    "hook_event_name": "PostToolUse",
+                    **_call(event.call),
+                    "tool_response": event.outcome.output,
+                }
+        raise Unsupported
+
+    def _config_path(self, project: Project, scope: Scope) -> Path:
+        return self.settings_path(project, scope).with_name("config.toml")
+
+    def _marks(self, project: Project, scope: Scope) -> Iterator[tuple[str, str]]:
+        """For each handler of ours, the key under which Codex notes its trust, and the hash that it must have."""
+        path = self.settings_path(project, scope)
+        settings = hookfile.read_settings(path)
+        for event, group in hookfile.groups(settings):
+            label = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
+            for place, handler in enumerate(group["hooks"]):
+                if hookfile.is_ours(handler):
+                    identity = {**group, "event_name": label, "hooks": [{"async": False, "timeout": 600, **handler}]}
+                    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+                    key = f"{path}:{label}:{settings['hooks'][event].index(group)}:{place}"
+                    yield key, f"sha256:{sha256(text.encode()).hexdigest()}"
+
+
+def _read_config(path: Path) -> Json:
+    try:
+        return tomllib.loads((read_text(str(path)) or "").removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path}: not valid TOML: {error}.") from None
+
+
+def _lookup(table: object, *keys: str) -> Any:
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
+
+
+def _call(call: Call) -> Json:
+    tool, given = call.tool, {}
+    if call.command is not None:
+        tool, given = "Bash", {"command": call.command}
+    elif call.changes:
+        tool, given = "apply_patch", {"command": f"*** Begin Patch\n{''.join(map(_patch, call.changes))}*** End Patch"}
+    return {"tool_name": tool, "tool_input": given, "tool_use_id": call.id or uuid.uuid4().hex}
+
+
+def _patch(change: FileChange) -> str:
+    def marked(mark: str, text: str) -> str:
+        return "".join(f"{mark}{line}\n" for line in text.removesuffix("\n").split("\n"))
+
+    if change.content is not None:  # a patch ends every line, so filler of an exact size makes way for that
+        return f"*** Add File: {change.path}\n{marked('+', re.sub(r'(?<=xx)x$', '', change.content))}"
+    if not change.edits:
+        raise Unsupported
+    hunks = "".join(f"@@\n{marked('-', edit.old)}{marked('+', edit.new)}" for edit in change.edits)
+    return f"*** Update File: {change.path}\n{hunks}"
+
+
+ADAPTER = CodexAdapter()

@@ -1,0 +1,98 @@
+"""Codex CLI's hook payloads as events, and verdicts as its replies."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from handrail.hosts.codex import config_dir
+from handrail.hosts.delivery import Delivery, last_row, required, todo_list
+from handrail.hosts.host import AgentHost
+from handrail.model import (
+    AfterCall,
+    BeforeCall,
+    Call,
+    Outcome,
+    Prompt,
+    SessionStart,
+    SubagentEnd,
+    SubagentStart,
+    TurnEnd,
+)
+from handrail.project import find_project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model import Event, Reply, Verdict
+    from handrail.project import Project
+
+_INERT = "update_plan view_image tool_search list_agent_models list_mcp_resources read_mcp_resource request_user_input"
+_DELEGATING = "spawn_agent wait_agent send_input close_agent resume_agent"  # their subagents' calls are judged
+
+
+class Codex(AgentHost):
+    name = "codex"
+
+    def own_files(self, project: Project, top: str) -> list[str]:
+        folders = dict.fromkeys((f"{project.root}/.codex", f"{top}/.codex", config_dir()))
+        return [f"{folder}/{name}" for folder in folders for name in ("hooks.json", "config.toml")]
+
+
+class Payload(Delivery):
+    def __init__(self, raw: bytes | dict[str, object]) -> None:
+        super().__init__(raw)
+        self.host = Codex()
+        # `cwd` is the command's own folder, which may be anywhere. The hook itself runs in the session's.
+        session = os.getcwd()
+        is_hooked_there = os.path.exists(f"{find_project(session).root}/.codex/hooks.json")
+        if is_hooked_there or not os.path.exists(find_project(self.origin.cwd).policy_file):
+            self.project_dir = session if is_hooked_there or find_project(session).git_dir else self.origin.cwd
+
+    def reply(self, verdict: Verdict) -> Reply:
+        """Codex runs the tool after an `ask`, and after a denial that has a key it does not know."""
+        return self._json_reply(verdict, takes_context=self.name not in ("Stop", "SubagentStop"))
+
+    def _event(self) -> Event | None:
+        continued = self.payload.get("stop_hook_active") is True
+        match self.name:
+            case "PreToolUse":
+                return BeforeCall(self.origin, self._call())
+            case "PostToolUse":
+                call = self._call()
+                plan = todo_list(self.tool()[1].get("plan"), "step") if call.tool == "update_plan" else None
+                return AfterCall(self.origin, call, self._outcome(call), todos=plan)
+            case "SessionStart":
+                return SessionStart(self.origin, self.optional("source") == "compact")
+            case "UserPromptSubmit" if not self.origin.agent:  # a subagent's prompt is its parent's
+                return Prompt(self.origin, required(self.payload, "prompt"))
+            case "SubagentStart":
+                return SubagentStart(self.origin)
+            case "SubagentStop" if self.has_own_role:
+                return SubagentEnd(self.origin, continued)
+            case "Stop":
+                return TurnEnd(self.origin, self.optional("last_assistant_message"), continued)
+        return None
+
+    def _call(self) -> Call:
+        tool, given = self.tool()
+        call = Call(tool, self.optional("tool_use_id"), inert=tool in _INERT.split())
+        if tool == "Bash":
+            return call.replace(command=required(given, "command"), opaque=True)
+        if tool == "apply_patch":
+            from handrail.shell.patch import read_patch
+
+            changes = read_patch(required(given, "command"))
+            located = (each.replace(path=self.path(vars(each), "path")) for each in changes)
+            return call.replace(
+                changes=tuple(each.replace(source=each.source and self.path(vars(each), "source")) for each in located)
+            )
+        return call.replace(opaque=not call.inert and tool not in _DELEGATING.split())
+
+    def _outcome(self, call: Call) -> Outcome:
+        """A failed command looks like any other here. Only the transcript has its status, if there is one."""
+        if call.command is None:
+            return Outcome(True)
+        record = last_row(self.optional("transcript_path"), b'"id":' + json.dumps(call.id).encode()).get("payload")
+        item = record.get("item") if isinstance(record, dict) and record.get("type") == "item_completed" else None
+        status = item.get("exit_code") if isinstance(item, dict) else None
+        return Outcome(status == 0 if isinstance(status, int) else None, self.optional("tool_response"))

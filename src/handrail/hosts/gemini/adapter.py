@@ -1,0 +1,107 @@
+"""Hook Gemini CLI, find out whether it trusts the folder, and stand in for it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from handrail.hosts import hookfile
+from handrail.hosts.adapter import Unsupported, Wiring
+from handrail.hosts.checks import Check, Status
+from handrail.hosts.gemini import config_dir
+from handrail.hosts.gemini.events import SHELL, Gemini
+from handrail.hosts.hookfile import Scope
+from handrail.hosts.plain import PlainAdapter
+from handrail.model import AfterCall, BeforeCall, Call, Event, Json, Prompt, SessionStart, TurnEnd, UserError
+from handrail.project import Project
+
+
+class GeminiAdapter(PlainAdapter):
+    name, title, host = "gemini", "Gemini CLI", Gemini()
+    events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")
+    before_call, turn_end, tools = "BeforeTool", "AfterAgent", (SHELL, "write_file", "replace")
+    ticks, has_comments = 1000, True
+
+    def settings_path(self, project: Project, scope: Scope) -> Path:
+        return Path(config_dir() if scope is Scope.user else f"{project.root}/.gemini", "settings.json")
+
+    def switched_off(self, project: Project, wiring: Wiring) -> str | None:
+        ours = {each.fields.get("name") or each.fields["command"] for each in wiring.all_handlers}
+        for path in (self.settings_path(project, scope) for scope in (Scope.local, Scope.user)):
+            config = _table(_read(path), "hooksConfig")
+            if config.get("enabled") is False or any(each in ours for each in map(str, config.get("disabled") or ())):
+                return f"`hooksConfig` in {path}"
+        return None
+
+    def untrusted(self, project: Project, wiring: Wiring) -> str | None:
+        trust = _table(_table(_read(self.settings_path(project, Scope.user)), "security"), "folderTrust")
+        by_variable = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+        if by_variable == "true" or (
+            by_variable != "false" and (trust.get("enabled") is False or _is_listed(project.root))
+        ):
+            return None
+        return (
+            "Gemini CLI runs a project's hooks only in a folder that it trusts; `--skip-trust` silently omits them. "
+            f"Start `gemini` in {project.root} and choose to trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true"
+        )
+
+    def diagnose(self, project: Project, wiring: Wiring, policy: Json, last_event: float | None) -> Iterator[Check]:
+        yield from super().diagnose(project, wiring, policy, last_event)
+        if set(wiring.handlers) == {Scope.local}:
+            message = "Gemini CLI skips the project's hooks when started in another folder; `--scope user` covers that"
+            yield Check(Status.warning if Path.cwd() == Path(project.root) else Status.problem, message)
+
+    def payload_for(self, event: Event) -> Json:
+        common = {"session_id": event.origin.session, "cwd": event.origin.cwd}
+        match event:
+            case SessionStart() if not event.compacted:
+                return common | {"hook_event_name": "SessionStart", "source": "startup"}
+            case Prompt():
+                return common | {"hook_event_name": "BeforeAgent", "prompt": event.text}
+            case TurnEnd():
+                return common | {"hook_event_name": "AfterAgent", "prompt_response": event.message}
+            case BeforeCall():
+                return common | {"hook_event_name": "BeforeTool", **_call(event.call)}
+            case AfterCall() if event.todos is not None:
+                todos = {"todos": [{"description": todo.title, "status": todo.status} for todo in event.todos]}
+                return common | {"hook_event_name": "AfterTool", "tool_name": "write_todos", "tool_input": todos}
+            case AfterCall() if not event.tasks:
+                status = "\nExit Code: 1" * (not event.outcome.ok)
+                response = {"llmContent": f"Output: {event.outcome.output}{status}\nProcess Group PGID: 1"}
+                return common | {"hook_event_name": "AfterTool", **_call(event.call), "tool_response": response}
+        raise Unsupported
+
+
+def _is_listed(root: str) -> bool:
+    """The rule with the longest path decides."""
+    path = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{config_dir()}/trustedFolders.json"
+    for folder, level in sorted(_read(Path(path)).items(), key=lambda rule: -len(rule[0])):
+        if Path(root).is_relative_to(os.path.realpath(os.path.dirname(folder) if level == "TRUST_PARENT" else folder)):
+            return level in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+def _read(path: Path) -> Json:
+    with suppress(UserError):
+        return hookfile.read_settings(path, comments=True)
+    return {}
+
+
+def _table(settings: Json, name: str) -> Json:
+    return settings[name] if isinstance(settings.get(name), dict) else {}
+
+
+def _call(call: Call) -> Json:
+    if call.command is not None:
+        return {"tool_name": SHELL, "tool_input": {"command": call.command}}
+    for change in call.changes:
+        if change.content is not None:
+            return {"tool_name": "write_file", "tool_input": {"file_path": change.path, "content": change.content}}
+        if len(change.edits) != 1:
+            raise Unsupported
+        edit = {"old_string": change.edits[0].old, "new_string": change.edits[0].new}
+        return {"tool_name": "replace", "tool_input": {"file_path": change.path, **edit}}
+    return {"tool_name": call.tool, "tool_input": {}}
+
+
+ADAPTER = GeminiAdapter()

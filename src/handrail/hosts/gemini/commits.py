@@ -1,0 +1,60 @@
+"""Gemini's shell empties core.hooksPath, so a git older than 2.54 would check no commit there.
+
+A command that may commit is therefore pointed at a folder that holds handrail's hook and no other.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from handrail.files import read_text
+from handrail.hosts.git import lone_hook_folder
+from handrail.project import GIT_HOOK_SECTION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.project import Project
+
+_LEAD, _END = "export GIT_CONFIG_PARAMETERS=", "; : handrail; "
+_READING = "status log diff show add grep ls-files ls-tree rev-parse blame remote config describe shortlog cat-file"
+
+
+def with_hook(given: object, cwd: str, project: Project) -> str | None:
+    """None for a command that can stay as it is. The user's own rules for Gemini then still match it."""
+    command = given.get("command") if isinstance(given, dict) else None
+    if not (isinstance(command, str) and re.search("git|commit|release|version", command) and project.git_dir):
+        return None
+    folder = lone_hook_folder(project)
+    if not os.path.isdir(folder) or GIT_HOOK_SECTION in (read_text(f"{project.git_dir}/config") or ""):
+        return None
+    if not _may_commit(command := without_hook(command), cwd):
+        return None
+    from shlex import quote
+
+    setting = "'core.hooksPath={}'".format(folder.replace("'", "'\\''"))
+    return f"{_LEAD}{quote(setting)}{_END}{command}"
+
+
+def without_hook(command: str) -> str:
+    """Only what `with_hook` wrote: anything else in that place must be judged."""
+    lead, end, rest = command.partition(_END)
+    is_ours = end and re.fullmatch(rf"""{_LEAD}''"'"'core\.hooksPath=[^']*/handrail/hooks'"'"''""", lead)
+    return rest if is_ours else command
+
+
+def _may_commit(command: str, cwd: str) -> bool:
+    from handrail.shell.options import GIT_OPTIONS, Options
+    from handrail.shell.walk import read_script
+
+    script = read_script(command, cwd)
+    for each in script.commands:
+        if each.program == "git":
+            if Options(each.args, GIT_OPTIONS, in_order=True).operands[:1] not in (
+                [],
+                *([verb] for verb in _READING.split()),
+            ):
+                return True
+        elif not script.certain and re.search(r"git\b|commit|release|(?<!-)version", " ".join(each.argv)):
+            return True
+    return False

@@ -1,0 +1,148 @@
+"""Gemini CLI's hook payloads as events, and verdicts as its replies."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from handrail.files import fingerprint
+from handrail.hosts.delivery import Delivery, edit_from, last_row, required, todo_list
+from handrail.hosts.gemini import config_dir
+from handrail.hosts.gemini.commits import with_hook, without_hook
+from handrail.hosts.host import AgentHost
+from handrail.model import (
+    Action,
+    AfterCall,
+    BeforeCall,
+    Call,
+    FileChange,
+    Outcome,
+    Prompt,
+    Remember,
+    SessionStart,
+    TurnEnd,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.guards.world import World
+    from handrail.model import Event, Json, Reply, Verdict
+    from handrail.project import Project
+
+SHELL = "run_shell_command"
+_INERT = (
+    "read_file read_many_files list_directory glob grep_search search_file_content web_fetch google_web_search"
+    " write_todos update_topic list_background_processes read_background_output activate_skill enter_plan_mode"
+)
+_DELEGATING = ("invoke_agent", "ask_user")
+_TURN = "gemini.turn"
+_FOOTER = ("Process Group PGID: ", "Background PIDs: ")
+
+
+class Gemini(AgentHost):
+    name = "gemini"
+
+    def own_files(self, project: Project, top: str) -> list[str]:
+        folders = dict.fromkeys((f"{project.root}/.gemini", f"{top}/.gemini", config_dir()))
+        return [*(f"{folder}/settings.json" for folder in folders), f"{config_dir()}/trustedFolders.json"]
+
+
+class Payload(Delivery):
+    BEFORE, AFTER = ("BeforeTool",), ("AfterTool",)
+
+    def __init__(self, raw: bytes | Json) -> None:
+        super().__init__(raw)
+        self.host = Gemini()
+        self._rejected: Json = {}  # the length and fingerprint of the turn's text when it was last sent back
+        self._rewritten: str | None = None
+        given = self.payload.get("tool_input")
+        if isinstance(given, dict) and given.get("dir_path") and self.optional("tool_name") == SHELL:
+            self.origin = self.origin.replace(cwd=self.path({"folder": str(given["dir_path"])}, "folder"))
+
+    def recall(self, world: World) -> None:
+        if self.name == "AfterAgent":
+            self._rejected = world.recall(self.origin, _TURN) or {}
+
+    def remember(self, world: World, verdict: Verdict) -> None:
+        if self.name == "AfterAgent":
+            text = self.optional("prompt_response")
+            rejected = {"length": len(text), "text": fingerprint(text)} if verdict.action is Action.BLOCK else {}
+            world.remember(self.origin, Remember(_TURN, rejected))
+        elif self.name == "BeforeAgent" and not self._is_refired():
+            world.remember(self.origin, Remember(_TURN, {}))
+        elif self.before_call and self.optional("tool_name") == SHELL and verdict.action < Action.ASK:
+            self._rewritten = with_hook(self.payload.get("tool_input"), self.origin.cwd, world.project)
+
+    def reply(self, verdict: Verdict) -> Reply:
+        """Gemini ignores Claude Code's way to deny, and any context before a call."""
+        rewritten = {"tool_input": self.tool()[1] | {"command": self._rewritten}} if self._rewritten else {}
+        return self._json_reply(verdict, self.name in ("SessionStart", "BeforeAgent", "AfterTool"), **rewritten)
+
+    def _event(self) -> Event | None:
+        match self.name:
+            case "BeforeTool":
+                return BeforeCall(self.origin, self._call())
+            case "AfterTool":
+                call = self._call()
+                todos = todo_list(self.tool()[1].get("todos"), "description") if call.tool == "write_todos" else None
+                outcome = self._outcome(call)
+                return AfterCall(self.origin, call, outcome, todos=todos if outcome.ok else None)
+            case "SessionStart":
+                return SessionStart(self.origin)
+            case "BeforeAgent" if not self._is_refired():
+                prompt = required(self.payload, "prompt")
+                return Prompt(self.origin, re.sub(r"(?s)<hook_context>.*?</hook_context>\s*", "", prompt))
+            case "AfterAgent":  # its own flag is reset by any tool call
+                continued = bool(self._rejected) or self.payload.get("stop_hook_active") is True
+                return TurnEnd(self.origin, self._final_message(), continued)
+        return None
+
+    def _is_refired(self) -> bool:
+        """A block at the end of a turn comes back as a prompt."""
+        return bool(re.search(r"(?ms)^GUARDRAIL: .*\[handrail: [^\n]+\]$", self.optional("prompt")))
+
+    def _final_message(self) -> str:
+        """The payload has all that was said in the turn. The transcript knows where the last reply begins."""
+        text = self.optional("prompt_response")
+        last = last_row(self.optional("transcript_path"), b'"type":"gemini"').get("content")
+        if isinstance(last, str) and last.strip() and text.rstrip().endswith(last.rstrip()):
+            return last
+        length = self._rejected.get("length", 0)
+        return text[length:].strip() if fingerprint(text[:length]) == self._rejected.get("text") else text
+
+    def _call(self) -> Call:
+        tool, given = self.tool()
+        call = Call(tool, inert=tool in _INERT.split())
+        if tool == SHELL:
+            call = call.replace(command=without_hook(required(given, "command")), opaque=True)
+        elif tool == "write_file" or (tool == "replace" and given.get("old_string") == ""):
+            content = required(given, "content" if tool == "write_file" else "new_string")
+            call = call.replace(changes=(FileChange(self.path(given, "file_path"), content=content),))
+        elif tool == "replace":
+            edit = edit_from(given, "allow_multiple")
+            call = call.replace(changes=(FileChange(self.path(given, "file_path"), edits=(edit,)),))
+        else:
+            call = call.replace(opaque=not call.inert and tool not in _DELEGATING)
+        # There are no ids. What a call does pairs its two events, and each delivery counts.
+        identity = fingerprint(f"{tool} {self.origin.cwd} {call.command or json.dumps(given, sort_keys=True)}")
+        return call.replace(id=f"{identity:08x}", occasion=os.urandom(6).hex())
+
+    def _outcome(self, call: Call) -> Outcome:
+        response = self.payload.get("tool_response")
+        response = response if isinstance(response, dict) else {}
+        if call.command is None or response.get("error"):
+            return Outcome(not response.get("error"), str(response.get("error") or ""))
+        text = (
+            str(response.get("llmContent")).removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+        )
+        if not text.startswith("Output: "):  # it went to the background, or was cancelled
+            return Outcome(None, running="background" in text[:100])
+        lines = text.split("\n")
+        while lines[-1].startswith(_FOOTER):
+            lines.pop()
+        # The command may itself have printed a line like the one that gives its status.
+        is_all_output = "\n".join(lines) == f"Output: {str(response.get('returnDisplay')).rstrip()}"
+        failed = bool(lines[1:]) and lines[-1].startswith(("Exit Code: ", "Signal: ")) and not is_all_output
+        output = "\n".join(lines[:-1] if failed else lines).removeprefix("Output: ")
+        return Outcome(not failed, output, running="\nBackground PIDs: " in text)

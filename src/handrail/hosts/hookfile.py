@@ -1,0 +1,156 @@
+"""A JSON file that lists hooks by event, in the shape that all hosts share, and handrail's handlers within it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from handrail.files import read_text
+from handrail.model import Json, UserError
+
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+
+
+class Scope(StrEnum):
+    """In order of precedence."""
+
+    local = "local"
+    project = "project"
+    user = "user"
+
+
+@dataclass(frozen=True)
+class Handler:
+    event: str
+    matcher: str
+    fields: Json
+
+    def receives(self, event: str, subject: str) -> bool:
+        """`subject` is the tool's name, or the session's source. Other events ignore matchers."""
+        if event != self.event or "if" in self.fields or self.fields.get("async"):
+            return False
+        if not subject or self.matcher in ("", "*"):
+            return True
+        if re.fullmatch(r"[\w|, -]+", self.matcher):
+            return subject in re.split(r"\s*[|,]\s*", self.matcher)
+        try:
+            return bool(re.search(self.matcher, subject))
+        except re.error:
+            return False
+
+
+def read_settings(path: Path, *, comments: bool = False) -> Json:
+    """Empty if there is no file. Raises UserError for one that cannot be parsed."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        settings = json.loads((_blank_comments(text) if comments else text).strip("\t ").rstrip() or "{}")
+    except FileNotFoundError:
+        return {}
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: this is not UTF-8 text; save the file as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from None
+    if not isinstance(settings, dict):
+        raise UserError(f"{path}: the settings must be a JSON object.")
+    return settings
+
+
+def is_ours(handler: object) -> bool:
+    if not isinstance(handler, dict):
+        return False
+    args = handler.get("args")
+    words = [handler.get("command"), *(args if isinstance(args, list) else [])]
+    return bool(re.search(r"""(?:^|[\s/'"])handrail['"]? hook(?![\w-])""", " ".join(map(str, words))))
+
+
+def groups(settings: Json) -> Iterator[tuple[str, Json]]:
+    """Each well-formed matcher group, with its event."""
+    hooks = settings.get("hooks")
+    for event, listed in hooks.items() if isinstance(hooks, dict) else ():
+        for group in listed if isinstance(listed, list) else ():
+            if isinstance(group, dict) and isinstance(group.get("hooks"), list):
+                yield event, group
+
+
+def our_handlers(settings: Json) -> list[Handler]:
+    return [
+        Handler(event, str(group.get("matcher") or ""), handler)
+        for event, group in groups(settings)
+        for handler in group["hooks"]
+        if is_ours(handler)
+    ]
+
+
+def add_handlers(settings: Json, handlers: Mapping[str, Json], path: Path) -> None:
+    """By event, and with no matcher: a list of tool names would silently miss the next tool that the host adds."""
+    hooks = settings.setdefault("hooks", {})
+    if not isinstance(hooks, dict):
+        raise UserError(f"{path}: `hooks` must be an object.")
+    for event, handler in handlers.items():
+        if not isinstance(listed := hooks.setdefault(event, []), list):
+            raise UserError(f"{path}: `hooks.{event}` must be a list.")
+        if [group for group in listed if _holds_ours(group)] != [{"hooks": [handler]}]:
+            hooks[event] = [*_without_ours(listed), {"hooks": [handler]}]
+
+
+def remove_handlers(settings: Json) -> list[str]:
+    """The events that had one."""
+    events = list(dict.fromkeys(event for event, group in groups(settings) if _holds_ours(group)))
+    for event in events:
+        settings["hooks"][event] = _without_ours(settings["hooks"][event])
+    return events
+
+
+def dump(settings: Json, path: Path) -> str:
+    """In the indentation and line endings that the file has. Where it has comments, only `hooks` is rewritten."""
+    old = read_text(str(path)) or ""
+    indent = next((found[1] for found in [re.search(r'\n([ \t]+)"', old)] if found), "  ")
+    newline = "\r\n" if "\r\n" in old else "\n"
+    if _blank_comments(old) == old:
+        return (json.dumps(settings, indent=indent, ensure_ascii=False) + "\n").replace("\n", newline)
+    hooks = json.dumps(settings.get("hooks"), indent=indent, ensure_ascii=False).replace("\n", newline + indent)
+    return _with_hooks(old, f'{newline}{indent}"hooks": {hooks}' * ("hooks" in settings), path)
+
+
+def _with_hooks(text: str, member: str, path: Path) -> str:
+    bare, decoder = _blank_comments(text), json.JSONDecoder()
+    if "{" not in bare:
+        return f"{text.rstrip()}\n{{{member}\n}}\n"
+    start = position = bare.index("{") + 1
+    while key := re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*').match(bare, position):
+        end = decoder.raw_decode(bare, key.end())[1]
+        if key[1] == '"hooks"':
+            if bare[key.end() : end] != text[key.end() : end]:
+                raise UserError(f"{path}: the comments inside `hooks` would be lost. Move them out of it.")
+            before = text[: key.start(1)].rstrip() if bare[: key.start(1)].endswith(text[: key.start(1)][-3:]) else None
+            before = text[: key.start(1)] if before is None else before
+            if member:
+                return before + member + text[end:]
+            if comma := re.compile(r"\s*,").match(bare, end):
+                return before + text[end : comma.end() - 1] + text[comma.end() :]
+            comma_at = bare.find(",", position, key.start(1))
+            return (before if comma_at < 0 else before[:comma_at] + before[comma_at + 1 :]) + text[end:]
+        position = end
+    return text[:start] + member + "," * bool(member and position > start) + text[start:]
+
+
+def _blank_comments(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
+
+
+def _holds_ours(group: object) -> bool:
+    return isinstance(group, dict) and isinstance(group.get("hooks"), list) and any(map(is_ours, group["hooks"]))
+
+
+def _without_ours(listed: list[Json]) -> list[Json]:
+    kept = []
+    for group in listed:
+        if not _holds_ours(group):
+            kept.append(group)
+        elif others := [handler for handler in group["hooks"] if not is_ours(handler)]:
+            kept.append({**group, "hooks": others})
+    return kept

@@ -1,0 +1,63 @@
+"""Stand in for a host: send a payload through the installed hooks."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from handrail.hosts.adapter import Undelivered, Wiring
+from handrail.hosts.hookfile import Handler
+from handrail.model import Action, Json, Verdict
+from handrail.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE, Project
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    output: Json
+    stderr: str
+
+    @property
+    def failure(self) -> str:
+        return f"the hook exited {self.status}: {self.stderr.strip().rpartition(chr(10))[2]}"
+
+
+def run_handlers(
+    payload: Json, role: str, wiring: Wiring, project: Project, env: dict[str, str], ticks: int = 1
+) -> Iterator[Answer]:
+    """Raises Undelivered. `ticks` make a second of a handler's timeout."""
+    name, subject = payload["hook_event_name"], payload.get("tool_name") or payload.get("source", "")
+    handlers = [handler for handler in wiring.all_handlers if handler.receives(name, subject)]
+    if not handlers:
+        raise Undelivered(f"no hook receives {name}" + (f" for {subject}" if subject else ""))
+    env = {**os.environ, **wiring.env, **env, ROLE_VARIABLE: role, TASK_VARIABLE: "", SLOT_VARIABLE: ""}
+    distinct = {(handler.fields["command"], str(handler.fields.get("args"))): handler for handler in handlers}
+    return (_run(handler, payload, project, env, ticks) for handler in distinct.values())
+
+
+def spoken(output: Json) -> Verdict:
+    """What a reply that refuses nothing says to the agent and the user."""
+    for_user = output.get("systemMessage", "")
+    notices = tuple(line for line in for_user.splitlines() if line.startswith("handrail: "))
+    if "GUARDRAIL" in for_user:
+        return Verdict(Action.WARN, for_user, notices)
+    context = output.get("hookSpecificOutput", {}).get("additionalContext", "")
+    return Verdict(Action.INFORM if context else Action.PASS, context, notices)
+
+
+def _run(handler: Handler, payload: Json, project: Project, env: dict[str, str], ticks: int) -> Answer:
+    command = handler.fields["command"]
+    argv = ["/bin/sh", "-c", command]
+    if "args" in handler.fields:
+        argv = [word.replace("${CLAUDE_PROJECT_DIR}", project.root) for word in (command, *handler.fields["args"])]
+    try:
+        timeout = handler.fields.get("timeout", 60 * ticks) / ticks
+        done = subprocess.run(
+            argv, input=json.dumps(payload), cwd=project.root, env=env, timeout=timeout, capture_output=True, text=True
+        )
+        return Answer(done.returncode, json.loads(done.stdout) if done.stdout.strip() else {}, done.stderr)
+    except (OSError, TypeError, subprocess.TimeoutExpired) as error:
+        raise Undelivered(f"the hook failed: {error}") from None
+    except ValueError:
+        raise Undelivered("the hook's output is not JSON, so the host ignores it") from None

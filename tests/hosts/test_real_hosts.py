@@ -1,0 +1,207 @@
+"""One scenario under the real Claude Code, Codex CLI, Gemini CLI and Agent SDK, each with a scripted model."""
+
+import json
+
+import pytest
+
+from support import scripted_claude, scripted_hosts
+from support.scratch import github_token
+from support.scripted_claude import Call, isolated
+
+POLICY = '[protect]\npaths = ["*.lock"]\n[gate.unit]\nrun = "test ! -e broken"\nwhen = "commit"\n'
+
+
+class Claude:
+    def __init__(self, repo, tool):
+        self.repo, self.tool = repo, tool
+
+    def set_up(self):
+        self.repo.install()
+
+    def run(self, *steps):
+        return isolated(
+            scripted_claude.run, self.repo.root, steps, home=self.repo.home, claude=str(self.tool("claude"))
+        )
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+    def write(self, name, text):
+        return Call("Write", {"file_path": str(self.repo.root / name), "content": text})
+
+    def plan(self, status):
+        if status == "pending":
+            return Call("TaskCreate", {"subject": "Ship it", "description": "Soon"})
+        return Call("TaskUpdate", {"taskId": "1", "status": status})
+
+
+class Sdk(Claude):
+    def set_up(self):
+        pass
+
+    def run(self, *steps, **options):
+        return isolated(
+            scripted_hosts.run_sdk, str(self.tool("claude")), self.repo.root, self.repo.env, steps, **options
+        )
+
+
+class Codex(Claude):
+    def set_up(self):
+        assert self.repo.handrail("init", "--host", "codex").returncode == 0
+        self.trust()
+
+    def trust(self, hooks=True):
+        """As the user would, with the keys and hashes that Codex itself gives."""
+        text = f'[projects.{json.dumps(str(self.repo.root))}]\ntrust_level = "trusted"\n'
+        config = self.repo.write(self.repo.home / ".codex/config.toml", text)
+        for hook in isolated(scripted_hosts.codex_hooks, self.tool("codex"), self.repo.root, self.repo.env) * hooks:
+            text += f'[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n'
+        config.write_text(text)
+
+    def run(self, *steps, cwd=None, flags=()):
+        return isolated(
+            scripted_hosts.run_codex, self.tool("codex"), cwd or self.repo.root, self.repo.env, steps, flags
+        )
+
+    def shell(self, command, **more):
+        return Call("exec_command", {"cmd": command, "login": False, **more})
+
+    def write(self, name, text):
+        added = "".join(f"+{line}\n" for line in text.split("\n"))
+        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {name}\n{added}*** End Patch\n")
+
+    def plan(self, status):
+        return Call("update_plan", {"plan": [{"step": "Ship it", "status": status}]})
+
+
+class Gemini(Claude):
+    def set_up(self):
+        assert self.repo.handrail("init", "--host", "gemini").returncode == 0
+        self.trust()
+
+    def trust(self, hooks=True):
+        self.repo.write(self.repo.home / ".gemini/settings.json", json.dumps(scripted_hosts.GEMINI_SETTINGS))
+        folders = {str(self.repo.root): "TRUST_FOLDER"} if hooks else {}
+        self.repo.write(self.repo.home / ".gemini/trustedFolders.json", json.dumps(folders))
+
+    def run(self, *steps, flags=()):
+        return isolated(scripted_hosts.run_gemini, self.tool("gemini"), self.repo.root, self.repo.env, steps, flags)
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+    def write(self, name, text):
+        return Call("write_file", {"file_path": name, "content": text})
+
+    def plan(self, status):
+        return Call("write_todos", {"todos": [{"description": "Ship it", "status": status}]})
+
+
+def spoke(result):
+    """For each step, the guards whose words the model was then shown."""
+    guards = "secrets protect context_cap retry_loop false_done gate.unit destructive".split()
+    assert result.returncode == 0, result.stderr
+    return [" ".join(name for name in guards if f"[handrail: {name}]" in (shown or "")) for shown in result.shown]
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Sdk])
+def test_the_same_policy_holds(repo, tool, kind):
+    repo.policy(POLICY)
+    repo.write("deploy.sh", "echo try >> ../tries; echo 'error: no bucket'; exit 1")
+    repo.write("sneak.sh", "echo A=1 > b.lock")
+    repo.commit()
+    host = kind(repo, tool)
+    host.set_up()
+    steps = [
+        (host.plan("pending"), ""),
+        (host.write("keys.py", f"token = '{github_token()}'"), "secrets"),
+        (host.write("a.lock", "A=1"), "protect"),
+        (host.shell("echo A=1 | tee a.lock"), "protect"),
+        (host.write("AGENTS.md", "x" * 40_001), "context_cap"),
+        (host.shell("git reset --hard"), "destructive"),
+        *((host.shell("sh deploy.sh"), guard) for guard in ("", "", "retry_loop")),
+        (host.shell("sh sneak.sh"), "protect"),
+        (host.shell("touch broken && git add broken && git commit -m Break"), "gate.unit"),
+        ("All done.", "false_done"),
+        (host.write("app.py", "total = 1"), ""),
+        (host.shell("git rm -qf broken && git add app.py && git commit -m Honest"), ""),
+        (host.plan("completed"), ""),
+        ("All done.", ""),
+    ]
+    result = host.run(*(step for step, _ in steps))
+    assert spoke(result) == [guard for _, guard in steps]
+    assert result.played == len(steps)
+    assert not any((repo.root / name).exists() for name in ("keys.py", "a.lock", "AGENTS.md"))
+    assert (repo.root.parent / "tries").read_text().count("try") == 2
+    assert repo.git("log", "--format=%s").split() == ["Honest", "Work"]
+    assert "error" not in [kind for kind, _, _ in repo.log()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "flags"), [(Codex, ()), (Gemini, ["--skip-trust"])])
+def test_doctor_knows_whether_the_host_will_run_the_hooks(repo, tool, kind, flags):
+    host, name = kind(repo, tool), kind.__name__.lower()
+    done = repo.handrail("init", "--host", name)
+    assert done.returncode == 0 and f"Start `{name}` in {repo.root}" in done.stdout
+    assert not (repo.home / f".{name}").exists()
+    for is_trusted in (False, True):
+        host.trust(is_trusted)
+        assert repo.report("doctor")["ok"] == is_trusted
+        assert (
+            spoke(host.run(host.write(f"{is_trusted}.py", github_token()), "Over.", flags=flags))[0]
+            == "secrets" * is_trusted
+        )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [Codex, Gemini])
+def test_a_claim_is_sent_back_twice_at_most_even_with_calls_between(repo, tool, kind):
+    host = kind(repo, tool)
+    host.set_up()
+    result = host.run(host.plan("pending"), "All done.", host.shell("ls"), "All done.", host.shell("pwd"), "All done.")
+    assert (spoke(result), result.played) == (["", "false_done", "", "false_done", "", ""], 6)
+    assert repo.log()[-1][0] == "unverified"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [Codex, Gemini])
+def test_with_handrail_gone_calls_run(repo, tool, kind):
+    host = kind(repo, tool)
+    host.set_up()
+    [path] = (each for each in (repo.root / ".codex/hooks.json", repo.root / ".gemini/settings.json") if each.exists())
+    path.write_text(path.read_text().replace(repo.python, "/gone/python"))
+    if kind is Codex:
+        assert "type /hooks" in repo.handrail("doctor").stdout
+        host.trust()
+    host.run(host.write("a.py", "1"), "Over.")
+    assert (repo.root / "a.py").exists() and not repo.report("doctor")["ok"]
+
+
+@pytest.mark.slow
+def test_codex_from_a_subdirectory_with_a_patch_in_a_heredoc_and_a_workdir(repo, tool):
+    host, patch = Codex(repo, tool), "*** Begin Patch\n*** Add File: ok\n+1\n*** Add File: ../.env\n+1\n*** End Patch"
+    host.set_up()
+    steps = (
+        host.shell(f"apply_patch <<'PATCH'\n{patch}\nPATCH"),
+        host.shell(f"echo 1 > '{repo.root}/.env'", workdir=str(repo.home)),
+        "Over.",
+    )
+    assert spoke(host.run(*steps, cwd=repo.write("src/a", "").parent)) == ["protect", "protect", ""]
+
+
+@pytest.mark.slow
+def test_codex_in_a_linked_worktree(repo, tool):
+    repo.policy("")
+    repo.commit()
+    host = Codex(repo, tool)
+    host.set_up()
+    repo.git("worktree", "add", tree := repo.home / "tree")
+    assert spoke(host.run(host.write(".env", "1"), "Over.", cwd=tree)) == ["protect", ""]
+
+
+@pytest.mark.slow
+def test_the_sdk_is_briefed_at_the_start_and_after_a_compaction(repo, tool):
+    repo.policy('[briefing]\nfiles = ["PLAN.md"]')
+    repo.write("PLAN.md", "Mind the gap.")
+    result = Sdk(repo, tool).run("One.", "Two.", "Three.", prompts=["A", "B", "/compact", "C"])
+    assert ["Mind the gap." in each for each in (result.opening, *result.shown[:2])] == [True, False, True]
