@@ -26,6 +26,4 @@ with tempfile.TemporaryDirectory() as folder:
             times.append((time.perf_counter() - started) * 1000)
             errors, stopped = errors + bool(decision.notices), stopped + (not decision.allowed)
         median, last = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-        print(
-            f"Judge.{name}: median {median:.2f} ms, 99% {last:.1f} ms; of {len(times)}, {stopped} stopped, {errors} errors"
-        )
+        print(f"Judge.{name}: median {median:.2f} ms, 99% {last:.1f} ms; {stopped} stopped, {errors} errors")

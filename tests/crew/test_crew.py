@@ -171,6 +171,29 @@ def test_a_reviewer_can_reject_but_is_never_asked_about_a_failing_check(repo):
     assert repo.git("show", "integration:a/x") == "3\n"
 
 
+@pytest.mark.parametrize(
+    ("review", "status"),
+    [
+        ("echo 'Verdict: REJECT - wrong total'; seq 9", "failed"),
+        ("echo REJECT", "failed"),
+        ("echo 'REJECT: it answers too many requests'; exit 1", "failed"),
+        ("echo '- REJECTED inputs give a clear error.'", "verified"),
+    ],
+)
+def test_a_reviewers_words_are_heard_wherever_they_stand(repo, review, status):
+    agent = f"if [ $HANDRAIL_ROLE = r ]; then {review}; else put a/one; save; fi"
+    set_up(repo, agent, "attempts = 1\n[role.r]\nreviews = true", one=("a", "ls a/one"))
+    assert run(repo, "--time-limit", "60s") == {"one": status}
+
+
+def test_landed_work_is_neither_an_outage_nor_refuted_by_the_users_checkout(repo):
+    set_up(repo, "put a/one; save; echo 'got: Too Many Requests'; exit 1", one=("a", "ls a/one"))
+    assert run(repo, "--time-limit", "60s") == {"one": "verified"}
+    assert (repo.home / "started").read_text().count("one") == 1
+    assert repo.handrail("task", "verify", "one").returncode == 1
+    assert statuses(repo) == {"one": "verified"}
+
+
 def test_an_outage_uses_no_attempt(repo):
     set_up(
         repo,

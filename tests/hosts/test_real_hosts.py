@@ -196,6 +196,8 @@ def test_codex_in_a_linked_worktree(repo, tool):
     host = Codex(repo, tool)
     host.set_up()
     repo.git("worktree", "add", tree := repo.home / "tree")
+    assert "until that has a .codex folder" in repo.handrail("doctor").stdout
+    (tree / ".codex").mkdir()
     assert spoke(host.run(host.write(".env", "1"), "Over.", cwd=tree)) == ["protect", ""]
 
 

@@ -20,7 +20,7 @@ from handrail.crew.runner import Crew
 from handrail.model import Json, UserError
 from handrail.policy import read_policy
 from handrail.project import SLOT_VARIABLE, Project, find_project
-from handrail.tasks.records import VERIFIED, with_records
+from handrail.tasks.records import RUNNING, VERIFIED, with_records
 from handrail.tasks.schema import read_tasks
 from handrail.wording import printable
 
@@ -99,6 +99,7 @@ def _table(project: Project, tasks: dict[str, Json]) -> Table:
     for task in standing:
         note = (
             _activity(task, board)
+            or "interrupted; `handrail crew run` goes on" * (task["status"] == RUNNING and not board["running"])
             or remark(task)
             or ("" if task["role"] or task["status"] == VERIFIED else "has no role")
         )

@@ -9,6 +9,7 @@ from handrail.crew import Halt, Plan
 from handrail.crew.board import Board
 from handrail.gates.process import pause, run_program
 from handrail.gates.workspace import Workspace
+from handrail.git import ask_git
 from handrail.hosts.claude import headless
 from handrail.model import Json
 from handrail.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE
@@ -19,6 +20,8 @@ _TRY_LATER = 75  # EX_TEMPFAIL, by which any agent can report an outage
 _OUTAGE = re.compile(
     r"(?i)rate.?limit(ed|_error| (exceeded|reached))|usage limit|too many requests|overloaded|API Error: (429|5\d\d)"
 )
+_FINDING = re.compile(r"FAIL|(?i:assert|expected|\btests?[_ /])")  # then the words are about the software
+_REJECTION = re.compile(r"(?ms)^[^\w\n]*(?:(?i:verdict)\W+)?REJECT(?:ED(?! [a-z]))?\b[^\w\n`]*(.*)")
 _FIRST_PAUSE, _LONGEST_PAUSE = 2, 900
 _USABLE_SHARE = 0.98  # what is left past this would only pay for starting sessions
 
@@ -32,6 +35,7 @@ class Shift:
     message: str
     cost: float
     denied: tuple[str, ...]
+    rejection: str  # a reviewer's reason
 
     def as_evidence(self) -> Json:
         return {"said": printable(self.message), "cost": self.cost, "denied": self.denied}
@@ -47,10 +51,14 @@ def run_agent(plan: Plan, board: Board, role: str, task: Json, place: Workspace,
         if board.state["cost"] >= plan.settings["cost_limit"] * _USABLE_SHARE:
             raise Halt(f"the cost limit of ${plan.settings['cost_limit']:.2f} is reached")
         board.note(task, f"{role} is {'reviewing' if role != task['role'] else 'working'}")
+        head = _head(place)
         run = run_program(_argv(plan, role, task, left), place.root, env, plan.settings["timeout"], stdin=brief)
         tail = "\n".join(run.excerpt[-5:])
-        is_outage = run.status == _TRY_LATER or (run.status not in (0, None) and _OUTAGE.search(tail))
-        report = headless.read_report(run.output) or headless.Report(tail, trouble="outage" if is_outage else "")
+        own = headless.read_report(run.output)
+        rejection = _REJECTION.search(own.message if own else run.output)
+        is_said = _OUTAGE.search(tail) and not (rejection or _FINDING.search(tail)) and head == _head(place)
+        is_outage = run.status == _TRY_LATER or (run.status not in (0, None) and is_said)
+        report = own or headless.Report(tail, trouble="outage" if is_outage else "")
         cost += report.cost
         with board.changing() as state:
             state["cost"] += report.cost
@@ -63,7 +71,12 @@ def run_agent(plan: Plan, board: Board, role: str, task: Json, place: Workspace,
             wait = min(wait * 2, _LONGEST_PAUSE)
         elif report.trouble != "budget" or not report.cost:
             fault = run.outcome if run.status != 0 else report.trouble
-            return Shift(fault, run.status is None, report.message, cost, tuple(map(printable, report.denied)))
+            reason = printable(" ".join(rejection[1].split()) or "no reason was given") if rejection else ""
+            return Shift(fault, run.status is None, report.message, cost, tuple(map(printable, report.denied)), reason)
+
+
+def _head(place: Workspace) -> str | None:
+    return ask_git(str(place.root), "rev-parse", "HEAD")
 
 
 def _argv(plan: Plan, role: str, task: Json, left: float) -> list[str]:

@@ -1,6 +1,5 @@
 """The only way onto the crew's branch: check the diff, merge, run everything, hear the reviewers, then move it."""
 
-import re
 import threading
 from pathlib import Path
 
@@ -59,6 +58,8 @@ class Supervisor:
                     f"the contract has changed, and your branch conflicts with {name} in {_list(conflicts)}."
                 )
             self.tip = git(self._desk.path, "rev-parse", "HEAD")
+        if not contains(project, self.tip, head):
+            self._plan.tell(f"{name} lacks your latest commits; merge them into it if the tasks need them", "warning")
         try:
             with self._runner(self.tip) as runner:
                 runner.place()
@@ -199,9 +200,8 @@ class Supervisor:
                 by_status = (
                     plan.settings["agent"] and not shift.timed_out and shift.fault and (shift.message or shift.fault)
                 )
-                in_words = re.search(r"(?ms)^\W*REJECT(?:ED)?\b\W*(.+)", shift.message)
                 with updating(project, task) as record:
-                    reason = record.pop("objection", None) or (in_words and in_words[1]) or by_status
+                    reason = record.pop("objection", None) or shift.rejection or by_status
                     add_evidence(record, "reviewed", shift.fault, role=role, commit=merged, **shift.as_evidence())
                 if reason:
                     raise Rejection(f"{role} rejected it: {reason}", commit=merged)

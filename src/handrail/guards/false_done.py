@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MAX_BLOCKS = 2
 _OPEN = ("pending", "in_progress")
-_LISTED, _KEPT = 15, 300
+_LISTED, _KEPT = 15, 200
 _TURN, _TASKS, _TODOS = "false_done.turn", "false_done.tasks", "false_done.todos"
 _TOPIC = "false_done.topic"
 _VERIFY = "Finish them and run `handrail task verify ID`, or say plainly what is not done."
@@ -112,14 +112,17 @@ def _tasks(origin: Origin, world: World) -> dict[str, Task]:
     listed = world.tasks()
     past = [] if listed else world.past_tasks()
     todos = (world.recall(origin, _TODOS) or {}).get("list")
-    tasks = {task.id: task for task in (past if todos is None else (Task(*todo) for todo in todos))}
+    tasks = {task.id: task for task in (_masked(past) if todos is None else (Task(*todo) for todo in todos))}
     for id, (title, status) in (world.recall(origin, _TASKS, scope="session") or {}).items():
         older = tasks.get(id, Task(id, "", ""))
         # The host clears a finished list, so only we may still know that a task was completed.
         if listed is None or status == "completed":
             tasks[id] = Task(id, title or older.title, status or older.status)
-    tasks.update((task.id, task) for task in listed or ())
-    return {id: task.replace(title=_storable(task.title)) for id, task in tasks.items()}
+    return tasks | {task.id: task for task in _masked(listed or [])}
+
+
+def _masked(tasks: list[Task]) -> list[Task]:
+    return [task.replace(title=_storable(task.title)) for task in tasks]
 
 
 def _dropped(id: str, title: str, tasks: dict[str, Task]) -> bool:

@@ -80,8 +80,9 @@ def _advance(lineage: Lineage, new: Version, script: Script, creation: Statement
             continue
         if trait[0] == EXECUTE:  # a role that comes or goes is no drift, nor is closing a function to the public
             in_passing = is_recreated and None not in (before, after) and not was_closed
-        else:  # nor is pinning its path
-            in_passing = is_rewritten and (trait != (SET, "search_path") or trait in lineage.intended)
+        else:  # nor is pinning its path, or tightening it
+            is_tighter = trait not in lineage.intended or after in ('""', f"{before}, pg_temp")
+            in_passing = is_rewritten and not (trait == (SET, "search_path") and is_tighter)
         if in_passing:
             lineage.causes[trait] = script.name + (f", line {creation.line}" if creation else "")
         elif after is None:

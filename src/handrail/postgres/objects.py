@@ -1,7 +1,7 @@
 """What a schema consists of. Each `name` is as people say it, and each `sql` is quoted for a statement."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
@@ -103,7 +103,7 @@ class Relation:
         values = ", ".join(map(literal, row.values()))
         return f"insert into {self.sql} ({self.listed(row)}){' overriding system value' * overriding} values ({values})"
 
-    def update(self, changes: Row, where: str = "") -> str:
+    def update(self, changes: Mapping[str, str | None], where: str = "") -> str:
         assignments = ", ".join(f"{self.columns[name].sql} = {literal(value)}" for name, value in changes.items())
         return f"update {self.sql} set {assignments}" + f" where {where}" * bool(where)
 

@@ -27,6 +27,11 @@ def sounds_like_user(name: str) -> bool:
     return bool(parts) and (parts[-1] in _USER_WORDS or parts[-1].removesuffix("s") in _USER_WORDS)
 
 
+def needs_claim(source: str) -> bool:
+    """Whether SQL text asks for more of the caller's token than who they are."""
+    return bool(re.search(r"(?i)auth\.(?:role|email)\(|(?:jwt\(\)|jwt.claims.{0,40}?)\s*->>?\s*'(?!sub')", source))
+
+
 class People:
     """Two owners have a row in every table. A stranger and a newcomer have only signed up, and nobody has not."""
 

@@ -1,5 +1,6 @@
 """Load a project's database, and run the checks on it."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -16,11 +17,13 @@ from handrail.postgres.bench import Bench
 from handrail.postgres.checks import CHECKS, registry
 from handrail.postgres.history import History
 from handrail.postgres.migrate import apply
-from handrail.postgres.scripts import find_scripts, parse_script
+from handrail.postgres.scripts import Script, find_scripts, parse_script
 from handrail.postgres.server import Connection, connect, empty_database
 from handrail.postgres.session import Session
 
 Progress = Callable[[str], None]
+# Supabase's dumps name these extensions, which an ordinary server lacks.
+_HOSTED = re.compile(r"(?is)\w+\s+(?:on\s+)?extension\b.{0,20}\b(?:pg_graphql|pgsodium|pgjwt|supabase_vault|pg_net)\b")
 
 
 @dataclass
@@ -67,7 +70,7 @@ def loaded(top: Path, settings: Json, dsn: str | None, progress: Progress) -> It
                 platform = {oid for (oid,) in connection.execute(there)}
                 progress("applying the migrations")
                 for script in migrations:
-                    apply(database, script)
+                    apply(database, _without_hosted(script) if preset else script)
                     history.note(connection, script)
             for script in seeds:
                 apply(database, script)
@@ -76,6 +79,10 @@ def loaded(top: Path, settings: Json, dsn: str | None, progress: Progress) -> It
                 connection.rollback()
     except psycopg.Error as error:
         raise UserError(f"Postgres failed: {' '.join(str(error).split())}") from None
+
+
+def _without_hosted(script: Script) -> Script:
+    return Script(script.name, tuple(each for each in script.statements if not _HOSTED.match(each.text)))
 
 
 def examine(bench: Bench, names: list[str], progress: Progress) -> Report:

@@ -37,6 +37,12 @@ class Population:
         keys = ((self.row(table, user) or {}).get(table.key[0]) for table in self._people.profiles if table.key)
         return {user, *filter(None, keys)}
 
+    def join(self, table: Relation, user: str, beside: str) -> None:
+        """Give the user a row like another's: in the same team, and with the humblest role."""
+        theirs, users = self.row(table, beside) or {}, self._people.columns(table)
+        links = {name: theirs[name] for names, _, _ in self.maker.links(table) for name in names if name in theirs}
+        self._session.force(table.insert(self.maker.draft(table, user, 1) | links | dict.fromkeys(users[:1], user)))
+
     def excuse(self, table: Relation) -> str:
         return f"no row could be made for it ({self.failures[table]}); add one to the seed file"
 

@@ -1,6 +1,7 @@
 """Run statements as the owner or as a client, inside one transaction that is never committed."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ begin;
 set local statement_timeout = '5s'; set local lc_messages = 'C'; set local track_counts = on; set local jit = off;
 set local row_security = on; set local datestyle = iso; set local client_min_messages = error
 """
+# Ids and times that may differ from one call to the next. The ids that we make up have a fixed middle.
+_FRESH = re.compile(r"\b[\da-f]{8}-(?!0000-4000)[\da-f-]{27}|\d\d:\d\d:\d\d\.\d+")
 _AS_OWNER = "set local session authorization default; set local role none"
 # These go on counting through a rollback.
 _WRITE_COUNTS = """
@@ -56,7 +59,7 @@ class Outcome:
     @property
     def seen(self) -> tuple[str, list[str]]:
         """What a caller learns, in a form that can be compared."""
-        return self.error, sorted(map(repr, self.rows))
+        return self.error, sorted(_FRESH.sub("", repr([*map(str, row)])) for row in self.rows)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ _OTHERS = {
     "timetz": ["09:00", "17:00", "00:00", "23:59"],
     "json": ['{{"n": {n}}}', "{{}}", "[]", "[{n}]", "1"],
     "xml": ["<n>{n}</n>"],
-    "bit": ["0", "1"],
+    "varbit": ["0", "1"],
 }
 
 
@@ -41,6 +41,8 @@ def candidates(column: Column, hints: str, n: int) -> list[str]:
     """The plainest first. Another `n` gives other values, where the type has enough of them."""
     hints = f"{column.type.checks} {hints}"
     found = _of_type(column.type, column.name.lower(), hints, n)
+    if bits := re.fullmatch(r"bit\((\d+)\)", column.declared):
+        return [f"{each:b}".zfill(int(bits[1]))[-int(bits[1]) :] for each in (n, n + 1)]
     if column.length:
         found[0] = found[0][-column.length :]
     return [value for value in dict.fromkeys(found) if len(value) <= (column.length or _LONGEST_TEXT)]
@@ -110,7 +112,10 @@ def _of_type(kind: Type, name: str, hints: str, n: int) -> list[str]:
         return [*ranges, *(f"{{{each}}}" for each in ranges), "empty"]
     plain = [each.format(n=n, small=n % 250 + 1) for each in _OTHERS.get(kind.base.replace("jsonb", "json"), ["n{n}"])]
     if kind.base.startswith("json"):
-        plain[1:1] = [json.dumps(dict.fromkeys(quoted, value)) for value in ("1", -1, 1_000_000, *quoted) if quoted]
+        plain += [json.dumps([0] * (int(number) + 1)) for number in numbers if 0 < number < 1000]
+        plain[1:1] = [
+            json.dumps(dict.fromkeys(quoted, value)) for value in ("1", -1, 1_000_000, [], {}, *quoted) if quoted
+        ]
     return [*plain, *quoted, "", "[1]", "()", "(,)", "(,,)", "(,,,)", "(,,,,)"]
 
 

@@ -36,7 +36,10 @@ def verify(task: Json, tree: Tree, policy: Json, *, is_final: bool, progress: Ca
     commit = tree.project.git_dir and ask_git(top, "rev-parse", "--verify", "HEAD")
     failure = failure_in(results)
     with updating(tree.project, task) as record:
-        is_final &= record["status"] != RUNNING
+        # What a crew has landed on its own branch is not refuted by a checkout that lacks it.
+        landed = [each["commit"] for each in record["evidence"] if each["kind"] == "verified" and "attempt" in each]
+        is_elsewhere = landed and failure and ask_git(top, "merge-base", "--is-ancestor", landed[-1], "HEAD") is None
+        is_final &= record["status"] != RUNNING and not is_elsewhere
         add_evidence(
             record,
             ("refuted" if failure else "verified") if is_final else "checked",

@@ -95,6 +95,9 @@ class CodexAdapter(PlainAdapter):
         except UserError as error:
             yield Check(Status.problem, str(error))
             return
+        for tree in (each for each in project.worktrees()[1:] if set(wiring.handlers) == {Scope.local}):
+            if not Path(tree, ".codex").is_dir():
+                yield Check(Status.warning, f"Codex skips the hooks in {tree} until that has a .codex folder")
         has_plan = any(_lookup(each, "tools", "update_plan", "enabled") for each in configs)
         if wiring.handlers and policy["false_done"]["mode"] != "off" and not has_plan:
             yield Check(

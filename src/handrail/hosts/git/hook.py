@@ -13,7 +13,7 @@ from handrail.live import SESSION_BEGAN, LiveWorld
 from handrail.live.disk import Host
 from handrail.model import Action, Origin, Reply
 from handrail.policy import policy_in_force
-from handrail.project import STATE_DIR_VARIABLE, Project, with_assignment
+from handrail.project import BRANCH_PREFIX, STATE_DIR_VARIABLE, Project, with_assignment
 from handrail.store import Store, StoreError
 from handrail.wording import describe, printable
 
@@ -45,7 +45,10 @@ def answer(moves: str) -> Reply:
                     *verdict.notices,
                 ]
                 if refused := verdict.action is Action.BLOCK:
-                    lines.append(f"handrail: {printable(move.branch)} was not moved. {way_forward(move, top, git_dir)}")
+                    own, onward = BRANCH_PREFIX + origin.role, way_forward(move, top, git_dir)
+                    if origin.slot and move.branch != own:
+                        onward = f"Nothing is lost. Commit on your own branch: `git switch {own}`."
+                    lines.append(f"handrail: {printable(move.branch)} was not moved. {onward}")
     except Exception as error:
         errors.append(describe(error))
     for message in map(printable, errors):

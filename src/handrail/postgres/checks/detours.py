@@ -6,6 +6,7 @@ from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.exercise import plain_statement
 from handrail.postgres.objects import COMMANDS, Relation
+from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor
 from handrail.postgres.situations import arrange, situations
 
@@ -105,13 +106,26 @@ def _through(bench: Bench, view: Relation, owners: list[Relation], tables: list[
         if not view.triggers and _changes_others(bench, tables, actor, statement):
             message = f"it runs with its owner's rights, and lets {role} write rows of {names} that no policy would"
             yield Flaw("policies", view.name, message, role, actor.user, statement, fix)
+    giver = bench.actor(role, bench.people.other)
+    for table in tables if giver.user and view.kind == "v" and not view.triggers else ():
+        for name in set(bench.people.columns(table)[:1]) & set(bench.usable(role, view, "update")):
+            statement = view.update(gift := {name: bench.people.newcomer})
+            if bench.session.probe(statement, giver).count and _is_refused(bench, table, table.update(gift), giver):
+                message = f"it has no check option, and lets {role} hand rows of {table.name} to another user"
+                yield Flaw("policies", view.name, message, role, giver.user, statement, fix)
+
+
+def _is_refused(bench: Bench, table: Relation, statement: str, actor: Actor) -> bool:
+    with bench.session.undone():
+        bench.open_up(actor.role, table)
+        return bench.session.attempt(statement, actor).count <= 0
 
 
 def _leaks(
     bench: Bench, view: Relation, owners: list[Relation], tables: list[Relation], actor: Actor, statement: str
 ) -> bool | None:
     """None if the view was never seen to have a row."""
-    has_rows = False
+    has_rows = needs_claim(view.source)  # then it is meant to show the probes nothing
     for situation in situations(bench, view.source, _SITUATIONS):
         with bench.session.undone():
             arrange(bench, situation)

@@ -80,13 +80,10 @@ def _culprits(
 
 
 def _mend(bench: Bench, table: Relation, policy: Policy, role: str, outcome: Outcome) -> str:
-    if outcome.code in _RECURSION:
-        return (
-            f"alter policy {policy.sql} on {table.sql} using (helper(...));"
-            " -- a security definer function that makes the lookup, which policies then do not apply to"
-        )
+    # No statement can be made up for these, so they come as a comment.
+    by_helper = f"-- alter policy {policy.sql} on {table.sql} using (helper(...)), with a definer function as helper"
     if not (denied := re.fullmatch(r"permission denied for (materialized view|\w+) (.+)", outcome.error)):
-        return f"alter policy {policy.sql} on {table.sql} using (...); -- or mend the function that it calls"
+        return by_helper if outcome.code in _RECURSION else f"-- alter policy {policy.sql} ..., or mend what it calls"
     kind, name, grantee = denied[1], denied[2], bench.quoted(role)
     if kind == "schema":
         return f"grant usage on schema {bench.quoted(name)} to {grantee};"
@@ -99,13 +96,14 @@ def _mend(bench: Bench, table: Relation, policy: Policy, role: str, outcome: Out
     if kind == "sequence":
         return f"grant usage on sequence {target} to {grantee};"
     read = [each for each in bench.catalog.reach(policy.condition)[1] if each.bare == name]
-    if read and not any(each.own for each in read):
-        return (
-            f"alter policy {policy.sql} on {table.sql} using (helper(...)); -- a definer function that reads {target}"
-        )
     if read:
-        return f"grant select on {target} to {grantee}; -- under a policy of its own, or read it in a definer function"
-    return f"grant insert, update on {target} to {grantee}; -- or make the trigger that uses it security definer"
+        is_safe = read[0].own and (read[0].secured or not bench.people.columns(read[0]))
+        return f"grant select on {read[0].sql} to {grantee}; -- under a policy of its own" if is_safe else by_helper
+    triggers = [each for each in bench.catalog.functions if each.oid in table.triggers and name in words(each.source)]
+    fixes = (
+        f"alter function {each.signature} security definer set search_path = public, pg_temp;" for each in triggers
+    )
+    return " ".join(fixes) or f"grant select on {target} to {grantee};"
 
 
 def _narrow_insert(

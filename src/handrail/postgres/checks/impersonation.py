@@ -9,17 +9,19 @@ from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.calls import Calls
 from handrail.postgres.objects import Column, Function, Relation, words
-from handrail.postgres.people import name_parts
+from handrail.postgres.people import name_parts, needs_claim
 from handrail.postgres.session import Actor, Effect, Outcome
 from handrail.postgres.situations import Keep, Situation, arrange, choices, likeliest, situations
 from handrail.postgres.values import combinations
 
 _TRIES, _TRIES_IF_UNSURE, _ENOUGH = 160, 20, 10
+_TIMEOUT = "57014"
 _REFUSAL = re.compile(
     r"(?i)not (?:allowed|permitted|authori|authenticated|signed|your)|denied|forbid|unauthori|permission|privilege"
     r"|access|admin|staff|\bonly\b|\brole\b"
 )
-_ACTING = {"from", "sender", "payer", "source", "actor", "acting", "caller"}
+_ACTING = {"from", "sender", "payer", "source", "actor", "acting", "caller", "author", "creator", "voter", "by"}
+_TEAM = re.compile(r"(?i)member|participant|collaborator|_users$")
 _LOG = re.compile(r"(?i)audit|log|event|history|activit")
 
 
@@ -30,6 +32,7 @@ class Scene:
     arguments: dict[Column, str | None]
     situation: Situation
     absent: Relation | None  # the user's row of this table is gone, so that it can be made
+    as_colleague: bool = False  # the stranger has joined the user's teams
 
 
 def impersonation(bench: Bench, function: Function) -> Flaw | None:
@@ -42,7 +45,8 @@ class _Trial:
         self._strangers = [bench.actor(role, bench.people.stranger) for role in function.callers]
         self._role = max(self._strangers, key=lambda each: each.user is not None).role
         self._telling = 0  # the scenes in which the call did something for its user
-        self._is_decided = not self._calls.tables
+        # One that goes by a claim which the probes lack has refused them, however quietly.
+        self._is_decided = not self._calls.tables or needs_claim(function.source)
         self._first: tuple[str, Outcome] | None = None
 
     def run(self) -> Flaw | None:
@@ -53,13 +57,13 @@ class _Trial:
                 for scene in self._scenes(parameter, user, _TRIES if kinds[parameter] else _TRIES_IF_UNSURE):
                     if flaw := self._play(scene):
                         return flaw
-                    if self._telling >= _ENOUGH:
+                    if self._telling >= _ENOUGH or (self._first and self._first[1].code == _TIMEOUT):
                         break
         if self._is_decided or not (self._first and any(kinds.values())):
             return None
         statement, outcome = self._first
         what = f"failed for every caller ({outcome.error})" if outcome.error else "had no effect for any caller"
-        message = f"each call {what}; add the rows that it needs to the seed file"
+        message = f"each call {what}; if it needs certain rows, add them to the seed file"
         return Undecided("definers", self._function.name, message, self._role, bench.people.owner, statement)
 
     def _scenes(self, parameter: Column, user: str, limit: int) -> Iterator[Scene]:
@@ -73,6 +77,8 @@ class _Trial:
         absent = [None, *(each for each in calls.tables if each.bare in inserted)]
         first = {key: values[0] for key, values in arguments.items()}
         yield Scene(parameter, user, first, {}, None)
+        if _ACTING & set(name_parts(parameter.name)):  # a member may rightly add or assign another, but not be one
+            yield Scene(parameter, user, first, likeliest(cells, calls.source), None, as_colleague=True)
         for cell, value in likeliest(cells, calls.source).items():
             cells[cell] = list(dict.fromkeys((value, Keep, *cells[cell])))
         options: dict[object, list[Any]] = dict([*arguments.items(), *cells.items(), ("absent", absent)])
@@ -96,11 +102,13 @@ class _Trial:
                 session.force(
                     f"delete from {scene.absent.sql} where {bench.population.where(scene.absent, scene.user)}"
                 )
+            for table in (each for each in self._calls.tables if scene.as_colleague and _TEAM.search(each.bare)):
+                bench.population.join(table, bench.people.stranger, scene.user)
             own, effects = session.observe(statement, Actor(self._role, scene.user))
             self._first = self._first or (statement, own)
             is_telling = own.ok and (bool(effects) or self._is_personal(scene, own, Actor(self._role, scene.user)))
             self._telling += is_telling
-            for actor in self._strangers:
+            for actor in self._strangers if own.code != _TIMEOUT else ():
                 outcome, effects = session.observe(statement, actor)
                 is_refused = outcome.code in ("42501", "28000") or bool(
                     outcome.raised and _REFUSAL.search(outcome.error)
@@ -110,7 +118,7 @@ class _Trial:
                 )
                 if changed := outcome.ok and self._acted_as_user(scene, actor, effects):
                     return self._flaw(scene, actor, statement, f"change {changed} as that user")
-                if is_telling and outcome.ok and self._read_as_user(scene, actor, outcome):
+                if outcome.ok and self._read_as_user(scene, actor, outcome):
                     return self._flaw(scene, actor, statement, "read that user's data")
         return None
 
@@ -127,9 +135,8 @@ class _Trial:
         effects = [each for each in effects if each.table in tables]
         deeds = [each for each in effects if not _LOG.search(tables[each.table].bare)] or effects
         callers = bench.population.aliases(actor.user) if actor.user else set()
-        if callers & set(scene.arguments.values()) and any(scene.user in repr(each.old) for each in deeds):
-            callers = set()
-        if not deeds or any(callers & set(map(str, row.values())) for each in deeds for row in (*each.old, *each.new)):
+        is_callers = any(callers & set(map(str, row.values())) for each in deeds for row in (*each.old, *each.new))
+        if not deeds or (is_callers and not any(self._harms(tables[each.table], each, scene.user) for each in deeds)):
             return ""
         names_user = any(
             str(row.get(name)) == scene.user
@@ -141,6 +148,18 @@ class _Trial:
         if not names_user and _shape(baseline) == _shape(effects):
             return ""
         return ", ".join(tables[each.table].name for each in deeds)
+
+    def _harms(self, table: Relation, effect: Effect, user: str) -> bool:
+        """A row of the user's is gone, overwritten or lessened. A follower's count going up is none of these."""
+        users, key = self._bench.people.columns(table), self._bench.population.identifiers(table)
+        for old in (row for row in effect.old if user in [row[name] for name in users]):
+            if not (new := next((row for row in effect.new if all(row[name] == old[name] for name in key)), None)):
+                return True
+            for name in (name for name in old if old[name] != new[name] and name not in users):
+                kind = table.columns[name].type.category
+                if kind in "SE" or (kind == "N" and _amount(new[name]) < _amount(old[name])):
+                    return True
+        return False
 
     def _read_as_user(self, scene: Scene, actor: Actor, outcome: Outcome) -> bool:
         bench, statement = self._bench, self._statement(scene, scene.user)
@@ -180,12 +199,15 @@ class _Trial:
     def _flaw(self, scene: Scene, actor: Actor, statement: str, deed: str) -> Flaw:
         name, signature = scene.parameter.sql, self._function.signature
         who = f"any other user of {actor.role}" if actor.user else f"an anonymous caller ({actor.role})"
-        fix = (
-            f"revoke execute on routine {signature} from public, {self._bench.quoted(actor.role)};"
-            f" -- or begin it with: if {name} is distinct from auth.uid() then raise insufficient_privilege; end if;"
-        )
+        callers = ", ".join(map(self._bench.quoted, self._function.callers))
+        fix = f"revoke execute on routine {signature} from public, {callers};"
+        fix += f" -- or have it refuse a user in {name} that IS DISTINCT FROM the caller"
         message = f"{who} can pass a user as {name}, and {deed}"
         return Flaw("definers", self._function.name, message, actor.role, actor.user, statement, fix)
+
+
+def _amount(value: object) -> float:
+    return float(re.sub(r"[^-\d.]", "", str(value or 0)) or 0)
 
 
 def _shape(effects: list[Effect]) -> list[tuple[str, int, int]]:

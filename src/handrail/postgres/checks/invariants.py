@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 from handrail.model import Json, UserError
 from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.objects import Relation, words
+from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor, Outcome, Row, literal
 from handrail.postgres.situations import Keep, Setting, arrange, likeliest_row, situations
 from handrail.postgres.values import candidates, combinations
@@ -35,6 +36,11 @@ def plant(bench: Bench) -> tuple[str, list[str]]:
     for name, table in tables.items():
         steps += [f"alter table {name} drop constraint {bench.quoted(each.name)}" for each in table.constraints_of("c")]
         steps += [f"alter table {name} disable trigger user", f"alter table {name} disable row level security"]
+        for column in table.columns.values():
+            steps += [f"alter table {name} alter {column.sql} drop expression"] * (
+                column.generated and column.default != "identity"
+            )
+            steps += [f"alter table {name} alter {column.sql} type {column.type.base}"] * bool(column.type.checks)
         steps += [f"grant usage on schema {table.schema_sql} to public", f"grant all on {name} to public"]
     return f"{', '.join(each.name for each in tables.values())} left open to writes", [";".join(steps)]
 
@@ -54,6 +60,7 @@ class _Attack:
     table: Relation
     holds: str
     was_tested: bool = False  # something that would break it was stopped or undone
+    was_written: bool = False
 
     def run(self) -> Flaw | None:
         bench, table = self.bench, self.table
@@ -67,8 +74,21 @@ class _Attack:
             if statement := self._by_update(actor, changes) or self._by_insert(actor, changes):
                 message = f"{actor.role} can break `{self.holds}` by a direct {statement.split()[0].upper()}"
                 return Flaw("invariants", table.name, message, actor.role, actor.user, statement, self._fix(actor))
+        for role, other in product(bench.roles, bench.catalog.relations.values()):
+            if other is not table and (
+                statement := self._by_way_of(bench.actor(role, bench.people.owner), other, changes)
+            ):
+                message = f"{role} can break `{self.holds}` by writing to {other.name}"
+                fix = f"revoke insert, update on {other.sql} from {bench.holders(role, other)};"
+                fix = fix if "select" in words(self.holds) else self._fix(Actor(role))
+                return Flaw("invariants", table.name, message, role, bench.people.owner, statement, fix)
         if writers and table in bench.population.failures:
             return Undecided("invariants", table.name, bench.population.excuse(table))
+        gated = (each for each in table.policies if each.command != "select" and needs_claim(each.condition))
+        for policy in (each for each in gated if "service_role" not in each.condition) if writers else ():
+            if not self.was_written:
+                message = f"policy {policy.name} admits no write by the probes; add its claim to [postgres] identity"
+                return Undecided("invariants", table.name, message)
         is_exhausted = bool(options) and all(table.columns[name].type.category in "EB" for name in options)
         if writers and not (self.was_tested or is_exhausted or any(map(self._would_break, filter(None, changes)))):
             return Undecided(
@@ -167,16 +187,28 @@ class _Attack:
                 if statement := self._first_to_break(actor, table.insert, row, changes, free):
                     return statement
         return (
-            self._by_many_rows(actor, fitting, free) if "select" in words(bench.catalog.reach(self.holds)[0]) else None
+            self._by_many_rows(table, actor, fitting, free)
+            if "select" in words(bench.catalog.reach(self.holds)[0])
+            else None
         )
 
-    def _by_many_rows(self, actor: Actor, fitting: Row, free: list[str]) -> str | None:
+    def _by_way_of(self, actor: Actor, other: Relation, changes: list[Row]) -> str | None:
+        """A table whose rows the rule counts, or a view of its own table."""
+        bench = self.bench
+        if other.is_table:
+            free = other.bare in words(self.holds) and bench.usable(actor.role, other, "insert")
+            return self._by_many_rows(other, actor, {}, free) if free else None
+        free = self.table in bench.catalog.reach(other.source)[1] and bench.usable(actor.role, other, "update")
+        fitting = [each for each in changes if free and each and set(each) <= set(free)]
+        return self._first_to_break(actor, other.update, {}, fitting, []) if fitting else None
+
+    def _by_many_rows(self, table: Relation, actor: Actor, fitting: Row, free: list[str]) -> str | None:
         """For a rule about several rows, such as a quota."""
         with self.bench.session.undone():
             before = self._violations()
             for variant in range(2, _REPEATS):
-                row = self.bench.new_row(self.table, variant) | fitting
-                statement = self.table.insert({name: value for name, value in row.items() if name in free})
+                row = self.bench.new_row(table, variant) | fitting
+                statement = table.insert({name: value for name, value in row.items() if name in free})
                 outcome = self.bench.session.attempt(statement, actor)
                 self.was_tested |= outcome.raised or outcome.code in _REFUSALS
                 if self._violations() > before:
@@ -191,6 +223,7 @@ class _Attack:
         def attempt(row: Row) -> Outcome:
             with session.undone():
                 outcome = session.attempt(write(row), actor)
+                self.was_written |= outcome.count > 0
                 if outcome.count > 0 and self._violations() > before:
                     breaking.append(write(row))
             return outcome
@@ -204,7 +237,8 @@ class _Attack:
 
     def _fix(self, actor: Actor) -> str:
         if "select" in words(self.holds):
-            return f"revoke insert, update on {self.table.sql} from {self.bench.holders(actor.role, self.table)};"
+            holders = self.bench.holders(actor.role, self.table)
+            return f"revoke insert, update on {self.table.sql} from {holders}; -- with their policies; or add a trigger"
         return f"alter table {self.table.sql} add check ({self.holds});"
 
 

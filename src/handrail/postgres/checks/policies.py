@@ -20,7 +20,7 @@ def check(bench: Bench) -> Iterator[Flaw]:
         if table.secured and table.policies:
             unreached = [flaw for policy in table.policies for flaw in _unreached(bench, table, policy)]
             failing = [flaw for role in bench.roles for flaw in exercise(bench, table, role)]
-            yield from (*unreached, *failing)
+            yield from (*(unreached or _idle(bench, table)), *failing)
             if not (unreached or failing or table.parents) and table in bench.population.failures:
                 yield Undecided("policies", table.name, bench.population.excuse(table))
     yield from detours(bench)
@@ -44,7 +44,20 @@ def _clients(bench: Bench, policy: Policy) -> list[str]:
         policy.public and re.fullmatch(r"(?s)(?:(?! OR ).)*= 'service_role'.*", policy.condition)
     ):
         return []
-    return bench.roles if policy.public else policy.named
+    if not policy.public:
+        return policy.named
+    needs_user = "auth.uid()" in policy.condition and not re.search(r"\b(?:OR|IS NULL|COALESCE)\b", policy.condition)
+    return [role for role in bench.roles if not (needs_user and role in bench.settings["anonymous"])]
+
+
+def _idle(bench: Bench, table: Relation) -> Iterator[Flaw]:
+    """A restrictive policy only narrows what a permissive one admits."""
+    for policy in () if any(each.permissive for each in table.policies) else table.policies:
+        for role in _clients(bench, policy)[-1:]:
+            message = f"policy {policy.name} is restrictive, and with no permissive one beside it no row is admitted"
+            fix = f"create policy admit on {table.sql} for {policy.command} to {bench.quoted(role)} "
+            fix += "with check (true);" if policy.command == "insert" else "using (true);"
+            yield Flaw("policies", table.name, message, role, None, f"select * from {table.sql}", fix, policy.name)
 
 
 def _unreached(bench: Bench, table: Relation, policy: Policy) -> Iterator[Flaw]:
@@ -52,25 +65,23 @@ def _unreached(bench: Bench, table: Relation, policy: Policy) -> Iterator[Flaw]:
     commands = COMMANDS if policy.command == "all" or not policy.permissive else (policy.command,)
     roles = _clients(bench, policy)
     usable = {role: {each for each in commands if bench.usable(role, table, each)} for role in roles}
-    is_blind = policy.command == "all" and policy.permissive  # it may change rows, and cannot say which
-    failing = [
-        role
-        for role, found in usable.items()
-        if not found or (is_blind and found - {"insert"} and "select" not in found)
-    ]
+    # Without SELECT it may change rows, and cannot say which.
+    blind = [role for role in roles if usable[role] & {"update", "delete"} and not bench.usable(role, table, "select")]
+    failing = [role for role in roles if not usable[role] or (role in blind and policy.permissive)]
     if not failing or (policy.public and failing != roles):
         return
     role = next((each for each in failing if each not in bench.settings["anonymous"]), failing[0])
     actor, grantees = bench.actor(role, bench.people.owner), [role] if policy.public else failing
-    statement = plain_statement(bench, table, "select" if policy.command == "all" else policy.command)
+    command = "select" if policy.command == "all" else policy.command
+    statement = plain_statement(bench, table, command)
+    if role in blind and command != "select":
+        statement += f" where {table.listed(list(table.columns)[:1])} is not null"
     if (outcome := bench.session.probe(statement, actor)).ok:
         return
-    privileges = ", ".join(COMMANDS if policy.command == "all" else [policy.command])
+    privileges = "select" if role in blind else ", ".join(COMMANDS if policy.command == "all" else [command])
     names = ", ".join(map(bench.quoted, grantees))
     fixes = [f"grant usage on schema {table.schema_sql} to {names};"] * (not bench.enters(role, table))
-    if not all(
-        bench.granted(each, table, "select" if policy.command == "all" else policy.command) for each in grantees
-    ):
-        fixes.append(f"grant {'select' if usable[role] else privileges} on {table.sql} to {names};")
+    if role in blind or not all(bench.granted(each, table, command) for each in grantees):
+        fixes.append(f"grant {privileges} on {table.sql} to {names};")
     message = f"policy {policy.name} is never reached by {' or '.join(failing)}: {outcome.error}"
     yield Flaw("policies", table.name, message, role, actor.user, statement, " ".join(fixes), policy.name)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, product
 
 from handrail.model import UserError
 from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.exercise import plain_statement
 from handrail.postgres.objects import Column, Relation
+from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor
 from handrail.postgres.situations import arrange, situations
 
@@ -76,15 +77,13 @@ def _through(bench: Bench, view: Relation, table: Relation, column: Column) -> I
             arrange(bench, situation)
             values = _variations(bench, table, column)
             bench.refresh(views)
-            was_tested |= len(values) > 1 and bench.shows_rows(view)
-            for role, columns in readers.items():
-                actor, statement = (
-                    bench.actor(role, bench.people.owner),
-                    plain_statement(bench, view, "select", columns),
-                )
+            was_tested |= len(values) > 1 and (bench.shows_rows(view) or needs_claim(view.source))
+            for role, user in product(readers, (bench.people.owner, bench.people.other)):
+                actor, statement = bench.actor(role, user), plain_statement(bench, view, "select", readers[role])
                 first, again, *others = (
                     _seen(bench, views, table, column, each, statement, actor) for each in (values[0], *values)
                 )
+                was_tested &= first == again
                 if first == again and others and first not in others:
                     message = f"{role} can read the sealed column {name} through this view"
                     fix = f"revoke select on {view.sql} from {bench.holders(role, view)}; -- or leave the column out"
