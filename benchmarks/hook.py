@@ -1,7 +1,5 @@
 """Time the installed hook against `python -I -c "import json"`, in interleaved runs.
 
-    python benchmarks/hook.py [--runs 200] [--large]
-
 It measures the handrail of the Python that runs it, in a scratch repository with a scratch HOME, and exits 1 on a miss.
 """
 
@@ -10,19 +8,32 @@ import json
 import os
 import platform
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 import uuid
+from collections import defaultdict
 from pathlib import Path
 
-MAX_RATIO = 2.0
-MAX_MEGABYTES = 30
+MOST = {"floor": 2.0, "peer": 0.6, "aged": 1.1, "10 MB": 15, "megabytes": 30}
 COMMAND = "cd src && CI=1 uv run pytest -q tests/test_cart.py 2>&1 | tail -n 20"
-SOURCE = (Path(argparse.__file__).read_text() * 2)[10_000:14_000]
-
+SOURCE = "".join(path.read_text(errors="replace") for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
+POLICY = """
+[protect]
+paths = [".env", ".env.*", "contracts/**"]
+[rule.no-deploy]
+command = "fly deploy"
+message = "No."
+blocks = "fly deploy"
+allows = "fly status"
+[gate.unit]
+run = "true"
+when = ["commit", "done"]
+"""
 # A child starts with its parent's peak memory, so a small process starts the hook and reports on it.
 PEAK_MEMORY = """
 import os, sys
@@ -31,67 +42,105 @@ print(os.wait4(pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
 
 
-def payloads(root):
-    shell = {"tool_name": "Bash", "tool_input": {"command": COMMAND}, "tool_use_id": uuid.uuid4().hex}
-    write = {"tool_name": "Write", "tool_input": {"file_path": f"{root}/src/app.py", "content": SOURCE}}
-    events = {
-        "before a shell call": {"hook_event_name": "PreToolUse", **shell},
-        "after a shell call": {"hook_event_name": "PostToolUse", **shell, "tool_response": {"stdout": "24 passed"}},
-        "before a 4 kB write": {"hook_event_name": "PreToolUse", **write, "tool_use_id": uuid.uuid4().hex},
-    }
-    return {name: json.dumps({"session_id": "benchmark", "cwd": str(root), **event}) for name, event in events.items()}
-
-
-def set_up(scratch, large):
-    root = scratch / "project"
-    (root / "src").mkdir(parents=True)
-    env = {"PATH": os.environ["PATH"], "HOME": str(scratch), "CLAUDE_PROJECT_DIR": str(root)}
-    if large:
-        for number in range(50_000):
-            path = root / ("contracts" if number < 200 else "src") / str(number // 20) / f"{number}.yaml"
+class Project:
+    def __init__(self, home, large):
+        self.root, self.transcript = home / "project", home / "transcript.jsonl"
+        (self.root / "src").mkdir(parents=True)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "CLAUDE_PROJECT_DIR": str(self.root)}
+        for number in range(50_000 * large):
+            path = self.root / ("contracts" if number < 200 else "src") / str(number // 20) / f"{number}.yaml"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(str(number))
-        (root / "handrail.toml").write_text('[protect]\npaths = [".env", ".env.*", "contracts/**"]\n')
-    for argv in (["git", "init"], ["git", "add", "-A"], [sys.executable, "-m", "handrail", "init"]):
-        subprocess.run(argv, cwd=root, env=env, check=True, capture_output=True)
-    settings = json.loads((root / ".claude/settings.local.json").read_text())
-    return root, env, settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+        (self.root / "handrail.toml").write_text(POLICY)
+        commit = "git -c user.name=a -c user.email=a@example.com commit -qm Start"
+        self.run(f"git init && git add -A && {commit} && {shlex.quote(sys.executable)} -m handrail init")
+        settings = json.loads((self.root / ".claude/settings.local.json").read_text())
+        self.hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+        self.transcript.touch()
+        self.run(self.hook, self.payload("SessionStart"))
+
+    def age(self, state):
+        shutil.copy(state / "store.sqlite3", self.root / ".git/handrail")
+        row = json.dumps({"type": "assistant", "message": {"content": [{"type": "text", "text": SOURCE[:4000]}]}})
+        self.transcript.write_text(f"{row}\n" * (200_000_000 // len(row)))
+
+    def run(self, command, stdin=b""):
+        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+        started = time.perf_counter()
+        done = subprocess.run(argv, input=stdin, cwd=self.root, env=self.env, capture_output=True, check=True)
+        return time.perf_counter() - started, done.stdout
+
+    def payload(self, name, **fields):
+        common = {"session_id": "benchmark", "cwd": str(self.root), "transcript_path": str(self.transcript)}
+        return json.dumps({"hook_event_name": name, **common, **fields}).encode()
+
+    def write(self, size):
+        given = {"file_path": f"{self.root}/src/app.py", "content": (SOURCE * (size // len(SOURCE) + 1))[:size]}
+        return self.payload("PreToolUse", tool_name="Write", tool_input=given, tool_use_id=uuid.uuid4().hex)
+
+    def events(self):
+        shell = {"tool_name": "Bash", "tool_input": {"command": COMMAND}, "tool_use_id": uuid.uuid4().hex}
+        return {
+            "before a shell call": self.payload("PreToolUse", **shell),
+            "after a shell call": self.payload("PostToolUse", **shell, tool_response={"stdout": "24 passed"}),
+            "before a 4 kB write": self.write(4000),
+            "a turn's end": self.payload("Stop", last_assistant_message="I will look at the cart next."),
+        }
+
+    def starts_python(self, command):
+        """With Python swapped for a program that leaves a mark, in the script that git's hook runs."""
+        script, mark = self.root / ".git/handrail/git-hook", self.root / ".git/mark"
+        script.write_text(script.read_text().replace(f"{shlex.quote(sys.executable)} -I", f"touch {mark}; true"))
+        self.run(f"export CLAUDECODE=1; {command}")
+        return mark.exists()
+
+
+def measure(fresh, aged, options):
+    seconds = defaultdict(list)
+    for run in range(options.runs):
+        seconds["floor"].append(fresh.run([sys.executable, "-I", "-c", "import json"])[0])
+        for prefix, project in (("", fresh), ("aged: ", aged)):
+            for name, payload in project.events().items() if project else ():
+                elapsed, output = project.run(project.hook, payload)
+                assert not output, output
+                seconds[prefix + name].append(elapsed)
+        if options.peer:
+            seconds["peer"].append(fresh.run(options.peer, fresh.events()["before a shell call"])[0])
+        for megabytes in (1, 10) if run % 5 == 0 else ():
+            seconds[f"{megabytes} MB"].append(fresh.run(fresh.hook, fresh.write(megabytes * 10**6))[0])
+    return {name: statistics.median(values) for name, values in seconds.items()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--large", action="store_true", help="200 protected files in a repository of 50,000")
+    parser.add_argument("--peer", metavar="COMMAND", help="such as '/path/to/cc-safety-net hook --coding-cli'")
+    parser.add_argument("--aged", type=Path, metavar="FOLDER", help="the home/aged-state that scripts/soak leaves")
     options = parser.parse_args()
-    runs = options.runs
-    with tempfile.TemporaryDirectory() as scratch:
-        root, env, hook = set_up(Path(scratch).resolve(), options.large)
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = Project(Path(folder, "fresh").resolve(), options.large)
+        if aged := options.aged and Project(Path(folder, "aged").resolve(), options.large):
+            aged.age(options.aged)
+        times, events = measure(fresh, aged, options), fresh.events()
+        probe = [sys.executable, "-IS", "-c", PEAK_MEMORY, fresh.hook]
+        megabytes = max(int(fresh.run(probe, payload)[1]) for payload in events.values()) / 1e6
+        started = fresh.starts_python("git status; git add -A; git tag v1; git switch --detach; git gc -q; git log -1")
 
-        def run(argv, payload=""):
-            started = time.perf_counter()
-            done = subprocess.run(argv, input=payload, cwd=root, env=env, capture_output=True, text=True, check=True)
-            return time.perf_counter() - started, done.stdout
-
-        start = {"hook_event_name": "SessionStart", "session_id": "benchmark", "cwd": str(root)}
-        first = run(["/bin/sh", "-c", hook], json.dumps(start))[0]
-        floor = [sys.executable, "-I", "-c", "import json"]
-        seconds = {name: [] for name in ("floor", *payloads(root))}
-        for _ in range(runs):
-            seconds["floor"].append(run(floor)[0])
-            for name, payload in payloads(root).items():
-                elapsed, output = run(["/bin/sh", "-c", hook], payload)
-                assert not output, output
-                seconds[name].append(elapsed)
-        probe = [sys.executable, "-IS", "-c", PEAK_MEMORY, hook]
-        megabytes = {name: int(run(probe, payload)[1]) / 1e6 for name, payload in payloads(root).items()}
-
-    medians = {name: statistics.median(values) for name, values in seconds.items()}
-    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, medians of {runs} runs")
-    print(f"{shlex.join(['python', *floor[1:]]):<28}{medians['floor'] * 1000:6.1f} ms")
-    for name, size in megabytes.items():
-        print(f"{name:<28}{medians[name] * 1000:6.1f} ms  {medians[name] / medians['floor']:.2f}x  {size:.1f} MB")
-    print(f"{'session start, once':<28}{first * 1000:6.1f} ms")
-    return max(medians.values()) > MAX_RATIO * medians["floor"] or max(megabytes.values()) >= MAX_MEGABYTES
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, {options.runs} runs")
+    for name, median in times.items():
+        print(f"{name:<28}{median * 1000:7.1f} ms {median / times['floor']:6.2f} times the floor")
+    found = {
+        "floor": max(times[name] for name in events) / times["floor"],
+        "peer": max(times[name] for name in events if "shell" in name) / times.get("peer", float("inf")),
+        "aged": max(times.get(f"aged: {name}", 0) / times[name] for name in events),
+        "10 MB": times["10 MB"] / times["floor"],
+        "megabytes": megabytes,
+    }
+    for name, figure in found.items():
+        print(f"{name}: {figure:.2f}, at most {MOST[name]}" if figure else f"{name}: not measured")
+    print(f"git commands that move no branch start {'a' if started else 'no'} Python")
+    return started or any(figure > MOST[name] for name, figure in found.items())
 
 
 if __name__ == "__main__":

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 MODES = {"on": Action.INFORM, "warn": Action.WARN, "ask": Action.ASK, "block": Action.BLOCK}
 _ASKED = "engine.asked"
+_PAST_LIMITS = (
+    "a command was too long, too deep or named too many files to be read in full; the disk is checked after it."
+)
 
 
 def judge(event: Event, policy: Json, world: World) -> tuple[Verdict, list[str]]:
@@ -60,6 +63,8 @@ class _Hearing:
         if isinstance(event := self.event, BeforeCall) and event.call.command is not None:
             script = self.world.read_script(event.call.command, event.origin.cwd)
             self.event = event.replace(call=event.call.replace(commands=script.commands, changes=script.changes))
+            if script.past_limits:
+                self._heard.append(("shell", "warn", [Notice("limit", _PAST_LIMITS)]))
 
     def hear(self, name: str, module: str, settings: Json) -> None:
         if results := list(load_guard(module).check(self.event, settings, self.world)):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 _SHOWN = 5
+_LONG, _SHORTEST_TOKEN = 50_000, 20
 
 
 class Secret(Record):
@@ -33,9 +34,10 @@ class Secret(Record):
         return f"<{self.kind}: {self.masked}>"
 
 
-def find_secrets(text: str) -> list[Secret]:
+def find_secrets(text: str, *, within_words: bool = False) -> list[Secret]:
     """Every secret in `text`, in order and without overlaps."""
-    found = (secret for format in FORMATS if format.mark in text for secret in _find(format, text))
+    sample = text if len(text) < _LONG else _condensed(text)
+    found = (secret for format in FORMATS if format.mark in sample for secret in _find(format, text, within_words))
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
         if not secrets or secret.start >= secrets[-1].end:
@@ -45,13 +47,26 @@ def find_secrets(text: str) -> list[Secret]:
 
 def mask(text: str) -> str:
     pieces, position = [], 0
-    for secret in find_secrets(text):
+    for secret in find_secrets(text, within_words=True):  # the shell's unquoting may have joined one to a word
         pieces += [text[position : secret.start], secret.masked]
         position = secret.end
     return "".join(pieces) + text[position:]
 
 
-def _find(format: Format, text: str) -> Iterator[Secret]:
+def _condensed(text: str) -> str:
+    """The little of a long text that could hold a format's mark: long words, and what leads up to `://`."""
+    data = text.encode("ascii", "replace")
+    shape = data.translate(bytes(chr(code).isalnum() or chr(code) in "_-.:/" for code in range(256))) + b"\0"
+    pieces, end = {b"-----BEGIN "}, 0
+    while (start := shape.find(b"\1" * _SHORTEST_TOKEN, end)) >= 0:
+        pieces.add(data[start : (end := shape.find(b"\0", start))])
+    end = 0
+    while (start := data.find(b"://", end)) >= 0:
+        pieces.add(data[max(start - 40, 0) : (end := start + 3)])
+    return b" ".join(pieces).decode()
+
+
+def _find(format: Format, text: str, within_words: bool) -> Iterator[Secret]:
     # Starting with a literal lets `re` skip ahead, so what precedes the mark is checked afterwards.
     for match in re.finditer(re.escape(format.mark) + format.rest, text, re.ASCII):
         start = match.start()
@@ -60,7 +75,7 @@ def _find(format: Format, text: str) -> Iterator[Secret]:
             if not lead:
                 continue
             start -= len(lead[0])
-        if _starts_a_word(text, start) and (identity := lookalikes.JUDGES[format.judge](match)):
+        if (within_words or _starts_a_word(text, start)) and (identity := lookalikes.JUDGES[format.judge](match)):
             yield Secret(format.kind, start, text[start : match.end()], identity)
 
 

@@ -76,7 +76,8 @@ _TOKENS = (
 
 _DATABASES = "postgres postgresql mysql mariadb mongodb redis rediss valkey amqp amqps mssql sqlserver oracle"
 _DATABASES += " cockroachdb clickhouse neo4j"
-_URL = r"(?:\+\w{1,20})?://(?P<user>[^\s:/@\"'`]{0,100}):(?P<password>[^\s/\"'`]{1,200})@(?P<host>[\w.${}\[\]-]+)[\w:/?=&.%-]*"
+# A command may take a URL for a path, which leaves it one slash.
+_URL = r"(?:\+\w{1,20})?://?(?P<user>[^\s:/@\"'`]{0,100}):(?P<password>[^\s/\"'`]{1,200})@(?P<host>[\w.${}\[\]-]+)[\w:/?=&.%-]*"
 _URL_WITH_QUERY = r"://(?P<host>[\w.-]+)[^\s\"'`]{0,200}?[?&;]password=(?P<password>[^\s&;\"'`]{1,200})(?P<user>)"
 
 # Between the lines of a key there may be quotes, escapes, indentation, comment marks and `+`.

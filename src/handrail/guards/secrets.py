@@ -7,7 +7,7 @@ import os
 from handrail import patterns
 from handrail.files import fingerprint
 from handrail.guards import Trial, before_change, before_shell
-from handrail.model import AfterCall, BeforeCall, Commit, Edit, FileChange, Finding, Remember
+from handrail.model import AfterCall, BeforeCall, Commit, Edit, FileChange, Finding, Notice, Remember
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ def _note_targets(event: BeforeCall, changes: list[FileChange], world: World) ->
             text, secrets = _search(path, world, budget)
             budget -= len(text)
             targets.setdefault(change.path, []).extend(fingerprint(secret.identity) for secret in secrets)
+    if changes[_MAX_FILES:] or any(os.path.isfile(path) and os.path.getsize(path) > _MAX_BYTES for path in targets):
+        yield Notice("limit", "a command writes too many or too large files to search them all for secrets afterwards.")
     calls = list((world.recall(event.origin, _KEY) or {}).items())[-20:]
     storable = {path: known for path, known in targets.items() if not _secrets_in(path)}  # a name can hold one too
     yield Remember(_KEY, {**dict(calls), event.call.id: storable})

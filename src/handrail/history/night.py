@@ -20,6 +20,7 @@ _NOTABLE = {
     "tamper": "One of handrail's controls was changed",
     "crossed": "A role left changes outside its boundary",
     "unproven": "A gate passed that is not proven able to fail",
+    "limit": "A command was past the limits of what is checked",
     "waiver": "A guard was waived",
 }
 

@@ -52,6 +52,13 @@ def _check(value: str) -> str:
     return value
 
 
+Identity = Annotated[
+    dict[str, str],
+    BeforeValidator(_as_settings, json_schema_input_type=str | dict[str, str]),
+    AfterValidator(_names_user),
+]
+
+
 class Invariant(Table):
     table: Text
     holds: Text
@@ -70,7 +77,7 @@ class Postgres(Table):
     roles: Texts = Field(default=["anon", "authenticated"], min_length=1)
     anonymous: Texts = Field(default=["anon", "anonymous", "web_anon"])
     users: Text | None = None
-    identity: Annotated[dict[str, str], BeforeValidator(_as_settings), AfterValidator(_names_user)] = _JWT
+    identity: Identity = _JWT
     sealed: Texts = Field(default=[])
     invariant: list[Invariant] = Field(default=[])
     functions: dict[Annotated[str, AfterValidator(_signature)], Texts] | None = None

@@ -101,12 +101,12 @@ class Rule(Table):
     command: Commands = Field(default=[])
     path: Patterns = Field(default=[])
     content: Regexes = Field(default=[])
-    tool: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
+    tool: Texts = Field(default=[])
     message: str = Field(min_length=1)
     blocks: Examples
     allows: Examples
 
-    @field_validator("blocks", "allows", mode="before")
+    @field_validator("blocks", "allows", mode="before", json_schema_input_type=str | list[str | Example])
     @classmethod
     def _as_tables(cls, examples: object, info: ValidationInfo) -> object:
         """A bare example is of the rule's most telling condition."""
@@ -164,12 +164,14 @@ class Defect(Table):
         return self
 
 
+Occasion = Annotated[Literal["commit", "done"], BeforeValidator(lowered)]
+Occasions = Annotated[list[Occasion], BeforeValidator(listed, json_schema_input_type=Occasion | list[Occasion])]
+
+
 class Gate(Table):
     run: Text
     inputs: ProjectPatterns = Field(default=[])
-    when: Annotated[list[Annotated[Literal["commit", "done"], BeforeValidator(lowered)]], BeforeValidator(listed)] = (
-        Field(default=[])
-    )
+    when: Occasions = Field(default=[])
     branches: Texts = Field(default=["*"], min_length=1)
     timeout: Duration = "10m"
     cache: bool = True

@@ -97,15 +97,19 @@ def _checked_pattern(value: object) -> object:
     return _pattern(value)["text"]
 
 
-Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], BeforeValidator(listed)]
+ONE_OR_MORE = BeforeValidator(listed, json_schema_input_type=str | list[str])
+Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], ONE_OR_MORE]
 ProjectPatterns = Annotated[Patterns, AfterValidator(_within_project)]
 Text = Annotated[str, AfterValidator(_not_blank)]
-Texts = Annotated[list[Text], BeforeValidator(listed)]
+Texts = Annotated[list[Text], ONE_OR_MORE]
 Name = Annotated[str, AfterValidator(_name)]
-Commands = Annotated[list[Annotated[Any, PlainValidator(_command)]], BeforeValidator(listed)]
-Regexes = Annotated[list[Annotated[str, AfterValidator(_regex)]], BeforeValidator(listed)]
-Duration = Annotated[Any, PlainValidator(_seconds)]
-Limits = dict[Annotated[str, BeforeValidator(_checked_pattern)], Annotated[Any, PlainValidator(_limit)]]
+Commands = Annotated[list[Annotated[Any, PlainValidator(_command)]], ONE_OR_MORE]
+Regexes = Annotated[list[Annotated[str, AfterValidator(_regex)]], ONE_OR_MORE]
+Duration = Annotated[Any, PlainValidator(_seconds, json_schema_input_type=str)]
+Limits = dict[
+    Annotated[str, BeforeValidator(_checked_pattern)],
+    Annotated[Any, PlainValidator(_limit, json_schema_input_type=str | list[str])],
+]
 Mode = Annotated[Literal["block", "ask", "warn", "off"], BeforeValidator(lowered)]
 Switch = Annotated[Literal["on", "off"], BeforeValidator(lowered)]
 

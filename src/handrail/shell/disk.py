@@ -19,6 +19,7 @@ class Disk:
         self.changes: list[FileChange] = []
         self.certain = True  # until a program runs whose effects we do not know
         self.entries_left = _MAX_ENTRIES
+        self.was_cut = False  # something was too large to follow
         self._made: dict[str, str] = {}  # what the line has created ("file", "folder") or removed ("")
         self._latest: dict[str, int] = {}
 

@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from handrail.shell.disk import Disk
     from handrail.shell.syntax import Node, Part, Word
 
 _MAX_FIELDS = 2000
@@ -22,9 +23,10 @@ class Expander:
         self,
         variables: dict[str, list[str]],
         substitute: Callable[[Node], str],
-        glob: Callable[[str], list[str]],
+        disk: Disk,
+        cwd: str,
     ) -> None:
-        self.variables, self.substitute, self.glob = variables, substitute, glob
+        self.variables, self.substitute, self.disk, self.cwd = variables, substitute, disk, cwd
         self.patterns: list[str] = []  # the globs met so far, as they were written
 
     def assign(self, word: Word) -> str:
@@ -36,9 +38,9 @@ class Expander:
             name = name[:-1]
             values = self.variables.get(name, [UNKNOWN]) + values
             values = values if is_array else ["".join(values)]
-        self.variables[name] = (
-            values if len(values) <= _MAX_FIELDS and sum(map(len, values)) <= _MAX_VALUE else [UNKNOWN]
-        )
+        fits = len(values) <= _MAX_FIELDS and sum(map(len, values)) <= _MAX_VALUE
+        self.variables[name] = values if fits else [UNKNOWN]
+        self.disk.was_cut |= not fits
         return f"{name}={' '.join(values)}"
 
     def feed(self, word: Word) -> str:
@@ -51,17 +53,20 @@ class Expander:
     def text(self, word: Word) -> str:
         """One string, as for an assignment or a heredoc."""
         text = "".join(" ".join(self._values(part)) for part in self._tilde(word))
+        self.disk.was_cut |= len(text) > _MAX_VALUE
         return text if len(text) <= _MAX_VALUE else UNKNOWN
 
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
         fields = []
-        for alternative in _braces(word):
+        alternatives = _braces(word)
+        self.disk.was_cut |= len(alternatives) >= _MAX_FIELDS // 2
+        for alternative in alternatives:
             for pieces in self._split(self._tilde(alternative)):
                 matches = []
                 if _has_wildcard(pieces):
                     self.patterns.append(_pattern(pieces))
-                    matches = self.glob(self.patterns[-1])
+                    matches = self.disk.glob(self.patterns[-1], self.cwd)
                 fields += matches or ["".join(piece.text for piece in pieces)]
         return fields
 
@@ -71,6 +76,7 @@ class Expander:
             values = self._values(part)
             if not part.quoted and not isinstance(part, Text):
                 values = re.split(r"[ \t\n]+", " ".join(values), maxsplit=_MAX_FIELDS)
+                self.disk.was_cut |= len(values) > _MAX_FIELDS
             for index, value in enumerate(values):
                 if index:
                     fields.append([])

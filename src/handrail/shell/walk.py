@@ -29,13 +29,16 @@ class Script(Record):
     changes: tuple[FileChange, ...]
     complete: bool  # False if part of the line was not understood, or was past the limits
     certain: bool = True  # False if it runs a program whose effects we do not know
+    past_limits: bool = False
 
 
 def read_script(line: str, cwd: str, disk: Disk | None = None) -> Script:
     walker = _Walker(disk or Disk())
     walker.run_text(line, Scope(cwd, {"HOME": [os.path.expanduser("~")]}), _Setting())
-    complete = walker.budget.complete and walker.disk.entries_left > 0
-    return Script(tuple(walker.commands), tuple(walker.disk.changes), complete, walker.disk.certain)
+    past_limits = min(walker.budget.pieces, walker.steps.pieces) < 0 or walker.disk.entries_left <= 0
+    past_limits |= walker.disk.was_cut
+    complete = walker.budget.complete and not past_limits
+    return Script(tuple(walker.commands), tuple(walker.disk.changes), complete, walker.disk.certain, past_limits)
 
 
 class _Setting(Record):
@@ -72,7 +75,7 @@ class _Walker:
 
     def _step(self, action: Callable[[], _Result]) -> _Result:
         if self.steps.depth >= self.steps.max_depth or not self.steps.spend(3):
-            self.budget.complete = False
+            self.disk.was_cut = True
             return _Result()
         self.steps.depth += 1
         result = action()
@@ -144,7 +147,7 @@ class _Walker:
         def substitute(body: Node) -> str:
             return self.run(body, scope.fork(), _Setting(captured=True, polled=setting.polled)).output.text()
 
-        return Expander(scope.variables, substitute, lambda pattern: self.disk.glob(pattern, scope.cwd))
+        return Expander(scope.variables, substitute, self.disk, scope.cwd)
 
     def _fields(self, words: Iterable[Word], expander: Expander) -> list[str]:
         fields: list[str] = []

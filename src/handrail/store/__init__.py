@@ -21,6 +21,7 @@ FILE = "store.sqlite3"
 _LOCK_WAIT = 2.0
 _DAY = 86400
 _LOG_ROWS = 100_000
+MOST_BYTES, _PAGE_BYTES = 64_000_000, 4096
 _SCHEMA = (
     "CREATE TABLE state (session, agent, key, value, time, PRIMARY KEY (session, agent, key)) WITHOUT ROWID",
     "CREATE TABLE delivery (session, key, time, PRIMARY KEY (session, key)) WITHOUT ROWID",
@@ -100,6 +101,11 @@ class Store:
             self._run(
                 "DELETE FROM log WHERE time < ? OR id <= (SELECT max(id) FROM log) - ?", now - 90 * _DAY, _LOG_ROWS
             )
+        pages = self._run("PRAGMA page_count")[0][0] - self._run("PRAGMA freelist_count")[0][0]
+        if pages * _PAGE_BYTES > MOST_BYTES:  # then the oldest tenth goes early
+            for table in ("log", "state", "delivery"):
+                edge = f"SELECT time FROM {table} ORDER BY time LIMIT 1 OFFSET (SELECT count(*) / 10 FROM {table})"
+                self._run(f"DELETE FROM {table} WHERE time < ({edge})")
         self._run("REPLACE INTO meta VALUES ('last_event', ?)", now)
 
     def commit(self) -> None:

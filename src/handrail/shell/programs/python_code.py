@@ -39,6 +39,7 @@ class _OpenFile(str):
 
 
 def read_python(code: str, args: list[str], process: Process) -> None:
+    process.disk.was_cut |= len(code) >= _MAX_CODE
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(code.replace(UNKNOWN, "__unknown__")) if len(code) < _MAX_CODE else None
@@ -57,6 +58,7 @@ class _Reader:
     def read(self, node: ast.AST | None) -> str | list[str]:
         """Take note of a node's effects, and give its value."""
         self.steps += 1
+        self.process.disk.was_cut |= self.steps >= _MAX_STEPS
         match node if self.steps < _MAX_STEPS else None:
             case None:
                 pass
