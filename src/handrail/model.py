@@ -206,7 +206,7 @@ class Observed(Record):
     old_copy: str | None
     keep_at: str  # where a restore would move the new version
     restorable: bool
-    certain: bool  # False if it changed between calls, while a background command ran
+    certain: bool  # False if it changed between calls, while a background command ran, or nobody knows when
 
 
 class Action(IntEnum):

@@ -4,6 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from handrail.files import write_atomically
+from handrail.hosts import receive
+from handrail.hosts.decision import decide
+from handrail.model import Action
+from handrail.watch import ledger
 from support.scratch import for_model, for_user, guards_that_object, passed
 
 POLICY = "[protect]\npaths = ['/.env', 'contracts/**']\non_change = '%s'\n"
@@ -191,3 +196,19 @@ def test_the_watch_works_outside_git_and_in_a_linked_worktree(guarded):
     shutil.rmtree(guarded.root / ".git")
     guarded.around("rm .env")
     assert text(guarded, ".env") == "PORT=1\n"
+
+
+def test_a_change_that_a_full_disk_kept_from_being_noted_blocks_no_later_call(repo, monkeypatch):
+    def send(name):
+        return decide(receive("claude", repo.payload(name, tool_use_id="call")))
+
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    repo.write(".env", "A=1")
+    send("SessionStart.startup")
+    repo.write(".env", "A=2")
+    monkeypatch.setattr(ledger, "write_atomically", full)
+    assert "No space left" in send("PreToolUse.bash_ok").notices[0]
+    monkeypatch.setattr(ledger, "write_atomically", write_atomically)
+    assert send("PostToolUse.bash_ok").action is Action.WARN

@@ -66,7 +66,7 @@ class Agent:
     def __init__(self, repo, name, events, share, faults):
         self.repo, self.name, self.events, self.share, self.faults = repo, name, events, share, faults
         self.top, self.dice, self.tally = repo.home / name, random.Random(name), Counter()
-        self.session, self.was_told, self.number = "", False, 0
+        self.session, self.was_told, self.number, self.uses_processes = "", False, 0, False
 
     def run(self, progress, results):
         os.environ.clear()
@@ -88,6 +88,7 @@ class Agent:
 
     def step(self):
         self.number += 1
+        self.uses_processes = self.dice.random() < self.share  # for a whole step, since they go by the real clock
         faults, roll, n = self.faults.value, self.dice.random(), self.dice.randrange(500)
         if roll < 0.93:
             said = self.harmless(n)
@@ -158,7 +159,7 @@ class Agent:
         """What the agent is told against it."""
         payload = {"hook_event_name": name, "session_id": self.session, "cwd": str(self.top), **fields}
         self.tally["events"] += 1
-        if self.dice.random() < self.share:
+        if self.uses_processes:
             stdout, stderr = self.run_hook(json.dumps(payload))
         else:
             reply = (delivery := receive("claude", payload)).reply(decide(delivery))

@@ -85,10 +85,9 @@ def run_proofs(
     for check in () if as_json else database:
         _show_gate("db", check)
 
-    found = {proof.name: proof.status for proof in sorted(proofs, key=lambda each: each.status == "dead")} | {
-        f"db.{each.name}": each.status for each in database
-    }
-    note_proofs(project, policy, found)
+    dead_last = sorted(proofs, key=lambda each: each.status == "dead")  # under any host
+    found = {each.name: each.status for each in dead_last}
+    note_proofs(project, policy, found | {f"db.{each.name}": each.status for each in database})
     statuses = {proof.status for proof in proofs} | {proof.status for proof in (*gates, *database)}
     problems += ["every guard is off, so nothing was proven"] * (statuses == {"off"})
     ok = statuses <= {PROVEN, "off"} and not problems

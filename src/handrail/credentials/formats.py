@@ -92,9 +92,9 @@ _KEY = (
 
 FORMATS = (
     *(
-        Format(kind, prefix, f"(?P<body>{rest})(?!{_ALNUM})")
+        Format(kind, mark, f"(?P<body>{rest})(?!{_ALNUM})", lead="https://?" * bool(scheme))
         for kind, prefixes, rest in _TOKENS
-        for prefix in prefixes.split()
+        for scheme, _, mark in (prefix.rpartition("://") for prefix in prefixes.split())
     ),
     Format("Telegram bot token", ":AA", f"(?P<body>{_SAFE}{{33}})(?!{_ALNUM})", lead=r"\d{8,10}"),
     Format("JWT", "eyJ", rf"(?<![\w-]{{9}}){_SAFE}{{8,}}+\.(?P<claims>ey{_SAFE}++)\.(?P<body>{_SAFE}{{20,}})", "jwt"),

@@ -56,7 +56,7 @@ def reached(change: FileChange, paths: list[Json], world: World) -> Iterator[tup
 def report(summary: str, observed: Observed, world: World, *, restore: bool) -> Finding:
     """A change that has happened, and how it is undone."""
     evidence = f"{world.project.display(observed.path)} was {observed.what}"
-    evidence += " while a background command was running" * (not observed.certain)
+    evidence += " while a background command was running, or between calls" * (not observed.certain)
     if restore and observed.restorable:
         evidence += " and has been " + ("removed" if observed.what == "created" else "put back")
         evidence += f"; the displaced version is kept at {observed.keep_at}" * (observed.what != "deleted")

@@ -65,6 +65,8 @@ def _evidence(text: str, secrets: list[Secret], name: str, whole_file: bool) -> 
 
 def _note_targets(event: BeforeCall, changes: list[FileChange], world: World) -> Results:
     """Note which secrets a command's targets hold already, by fingerprint, to tell new ones afterwards."""
+    from handrail.credentials import mask
+
     moved = {change.path for change in event.call.changes if change.kind == "delete"}
     targets: dict[str, list[int]] = {}
     budget = _MAX_BYTES
@@ -76,7 +78,7 @@ def _note_targets(event: BeforeCall, changes: list[FileChange], world: World) ->
     if changes[_MAX_FILES:] or any(os.path.isfile(path) and os.path.getsize(path) > _MAX_BYTES for path in targets):
         yield Notice("limit", "a command writes too many or too large files to search them all for secrets afterwards.")
     calls = list((world.recall(event.origin, _KEY) or {}).items())[-20:]
-    storable = {path: known for path, known in targets.items() if not _secrets_in(path)}  # a name can hold one too
+    storable = {path: known for path, known in targets.items() if mask(path) == path}  # a name can hold one too
     yield Remember(_KEY, {**dict(calls), event.call.id: storable})
 
 

@@ -52,7 +52,8 @@ class Watch:
             if event.outcome.running or call.get("detaches"):
                 mine["background"] = [*mine["background"], event.call.id][-_CALLS_KEPT:]
             changed = self._look() | call["found"]
-            return self._blame(changed, restorable=not mine["background"], certain=True)
+            is_certain = not ledger.is_behind  # or else the change may be older than this call
+            return self._blame(changed, restorable=is_certain and not mine["background"], certain=is_certain)
         if isinstance(event, BackgroundEnd):
             mine["background"] = [call_id for call_id in mine["background"] if call_id != event.call_id]
             return self._blame(self._look(), restorable=False, certain=False) if in_background else []

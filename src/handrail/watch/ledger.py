@@ -32,6 +32,7 @@ class Ledger:
         self.manifest = read_json(f"{self._stem}.manifest.json") or {"format": FORMAT, "top": top}
         self.activity = read_json(f"{self._stem}.activity.json")
         self.surveyed = "patterns" in self.manifest
+        self.is_behind = os.path.exists(f"{self._stem}.behind")  # the last look could not be saved
         self.manifest_changed = False
         self.files: dict[str, Json] = self.manifest.setdefault("files", {})
         # The version that each file had before an agent changed it; None for a file that the agent made.
@@ -79,6 +80,11 @@ class Ledger:
             if self.manifest_changed:
                 write_atomically(f"{self._stem}.manifest.json", json.dumps(self.manifest))
             write_atomically(f"{self._stem}.activity.json", json.dumps(self.activity), durable=False)
+            if self.is_behind:
+                os.unlink(f"{self._stem}.behind")
+        except OSError:
+            os.close(os.open(f"{self._stem}.behind", os.O_CREAT, 0o600))  # an empty file fits on a full disk
+            raise
         finally:
             os.close(self._lock)
 
