@@ -138,3 +138,11 @@ def test_gemini_rewrites_only_commands_that_may_commit(repo):
         receive("gemini", repo.payload("gemini/after_shell_success", **given)).event().call.command == "git commit -m x"
     )
     assert rewritten("sh release.sh").endswith("; sh release.sh")
+
+
+def test_gemini_tells_a_status_from_output_that_ends_like_one(repo):
+    def is_ok(shown):
+        response = {"llmContent": "Output: x\nExit Code: 1\nProcess Group PGID: 7", "returnDisplay": shown}
+        return receive("gemini", repo.payload("gemini/after_shell_success", tool_response=response)).event().outcome.ok
+
+    assert (is_ok("x\nExit Code: 1"), is_ok("x")) == (True, False)

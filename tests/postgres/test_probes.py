@@ -238,3 +238,11 @@ def test_a_setting_that_names_nothing_is_an_error(check, settings, cause):
     with pytest.raises(UserError) as error:
         check(NOTES, **settings)
     assert cause in str(error.value)
+
+
+def test_a_granted_partition_goes_round_the_policies_even_if_no_user_owns_its_rows(check):
+    schema = """
+        create table t (open boolean not null) partition by list (open); create table t_all partition of t default;
+        alter table t enable row level security; create policy p on t using (open); grant select on t, t_all to anon;
+    """
+    assert objects(check(schema).findings) == [("policies", "public.t_all")]
