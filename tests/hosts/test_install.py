@@ -34,6 +34,7 @@ def test_each_host_is_hooked_proven_and_unhooked_without_a_trace(repo):
     [
         '// mine\n{\n  "ui": {"theme": "http://x"} // why\n}\n',
         '{\r\n\t/* a */ "hooks": {"AfterModel": []},\r\n\t"a": 1\r\n}\r\n',
+        '{"a": 1 // why\n}',
         "{ // nothing yet\n}\n",
     ],
 )

@@ -33,9 +33,8 @@ def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
     from handrail.postgres.checks import CHECKS
     from handrail.postgres.run import examine, loaded
 
-    with working("Checking") as progress, loaded(_top(project), settings, dsn, progress) as database:  # noqa: SIM117
-        with database.bench() as bench:
-            report = examine(bench, list(CHECKS), progress)
+    with working("Checking") as progress, loaded(_top(project), settings, dsn, progress) as db, db.bench() as bench:
+        report = examine(bench, list(CHECKS), progress)
     if as_json:
         flaws = {key: list(map(_as_json, getattr(report, key))) for key in ("findings", "undecided")}
         accepted = [_as_json(flaw) | {"reason": reason} for flaw, reason in report.accepted]
@@ -64,10 +63,9 @@ def register(dsn: Dsn = None, dry_run: DryRun = False) -> None:
     from handrail.postgres.checks.registry import resolve
     from handrail.postgres.run import loaded
 
-    with working("Reading") as progress, loaded(_top(project), settings, dsn, progress) as database:  # noqa: SIM117
-        with database.bench() as bench:
-            spelt = {resolve(bench, signature): signature for signature in settings["functions"] or ()}
-            callable_ = [each for each in bench.catalog.functions if each.own and each.callers]
+    with working("Reading") as progress, loaded(_top(project), settings, dsn, progress) as db, db.bench() as bench:
+        spelt = {resolve(bench, signature): signature for signature in settings["functions"] or ()}
+        callable_ = [each for each in bench.catalog.functions if each.own and each.callers]
     wanted = dict(sorted((spelt.get(each, each.signature), each.callers) for each in callable_))
     old = read_text(project.policy_file) or ""
     document = tomlkit.parse(old.removeprefix("\ufeff").replace("\r\n", "\n"))

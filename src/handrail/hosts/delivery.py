@@ -75,7 +75,10 @@ class Delivery:
         return name, given
 
     def path(self, given: Json, key: str) -> str:
-        return os.path.abspath(os.path.join(self.origin.cwd, os.path.expanduser(clean(required(given, key)))))
+        return self.locate(required(given, key))
+
+    def locate(self, name: str) -> str:
+        return os.path.abspath(os.path.join(self.origin.cwd, os.path.expanduser(clean(name))))
 
     def _event(self) -> Event | None:
         raise NotImplementedError

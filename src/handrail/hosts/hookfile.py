@@ -11,6 +11,7 @@ from handrail.files import read_text
 from handrail.model import Json, UserError
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+_MEMBER = re.compile(r'\s*(?P<comma>,?)\s*(?P<name>"(?:[^"\\]|\\.)*")\s*:\s*')
 
 
 class Scope(StrEnum):
@@ -113,29 +114,28 @@ def dump(settings: Json, path: Path) -> str:
     if _blank_comments(old) == old:
         return (json.dumps(settings, indent=indent, ensure_ascii=False) + "\n").replace("\n", newline)
     hooks = json.dumps(settings.get("hooks"), indent=indent, ensure_ascii=False).replace("\n", newline + indent)
-    return _with_hooks(old, f'{newline}{indent}"hooks": {hooks}' * ("hooks" in settings), path)
+    return _with_hooks(old, f'"hooks": {hooks}' * ("hooks" in settings), newline + indent, path)
 
 
-def _with_hooks(text: str, member: str, path: Path) -> str:
-    bare, decoder = _blank_comments(text), json.JSONDecoder()
+def _with_hooks(text: str, member: str, margin: str, path: Path) -> str:
+    """The text with its `hooks` member replaced, added, or else removed."""
+    bare = _blank_comments(text)
     if "{" not in bare:
-        return f"{text.rstrip()}\n{{{member}\n}}\n"
-    start = position = bare.index("{") + 1
-    while key := re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*').match(bare, position):
-        end = decoder.raw_decode(bare, key.end())[1]
-        if key[1] == '"hooks"':
-            if bare[key.end() : end] != text[key.end() : end]:
-                raise UserError(f"{path}: the comments inside `hooks` would be lost. Move them out of it.")
-            before = text[: key.start(1)].rstrip() if bare[: key.start(1)].endswith(text[: key.start(1)][-3:]) else None
-            before = text[: key.start(1)] if before is None else before
-            if member:
-                return before + member + text[end:]
-            if comma := re.compile(r"\s*,").match(bare, end):
-                return before + text[end : comma.end() - 1] + text[comma.end() :]
-            comma_at = bare.find(",", position, key.start(1))
-            return (before if comma_at < 0 else before[:comma_at] + before[comma_at + 1 :]) + text[end:]
-        position = end
-    return text[:start] + member + "," * bool(member and position > start) + text[start:]
+        return f"{text.rstrip()}\n{{{margin}{member}\n}}\n"
+    start = end = bare.index("{") + 1
+    while key := _MEMBER.match(bare, end):
+        end = json.JSONDecoder().raw_decode(bare, key.end())[1]
+        if key["name"] != '"hooks"':
+            continue
+        if bare[key.end() : end] != text[key.end() : end]:
+            raise UserError(f"{path}: the comments inside `hooks` would be lost. Move them out of it.")
+        before, after = text[: key.start("name")], text[end:]
+        if not member and key["comma"]:
+            before = before[: key.start("comma")] + before[key.end("comma") :]
+        elif not member and (comma := re.match(r"\s*,", bare[end:])):
+            after = after[: comma.end() - 1] + after[comma.end() :]
+        return before + member + after if member else before.rstrip(" \t") + after.lstrip("\r\n")
+    return text[:start] + margin + member + "," * (end > start) + text[start:]
 
 
 def _blank_comments(text: str) -> str:

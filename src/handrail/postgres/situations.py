@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from handrail.postgres.bench import Bench
 from handrail.postgres.objects import Column, Relation, words
-from handrail.postgres.session import Row
+from handrail.postgres.session import Outcome, Row
 from handrail.postgres.values import beside, combinations, strings
 
-_OPTIONS = 7
+_OPTIONS, _REPAIRS = 7, 8
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,11 @@ def arrange(bench: Bench, situation: Situation, *users: str) -> None:
         free = [name for name, column in table.columns.items() if name not in changes and not column.generated]
         free = [name for name in free if name not in bench.population.identifiers(table)]
         for user in (users or [bench.people.owner]) if changes else ():
-            where = bench.population.where(table, user)
-            bench.maker.solve(table, changes, lambda row: bench.session.force(table.update(row, where)), free, 8)  # noqa: B023
+            bench.maker.solve(table, changes, partial(_update, bench, table, user), free, _REPAIRS)
+
+
+def _update(bench: Bench, table: Relation, user: str, changes: Row) -> Outcome:
+    return bench.session.force(table.update(changes, bench.population.where(table, user)))
 
 
 def _values(bench: Bench, table: Relation, column: Column, text: str) -> list[str | None]:

@@ -23,7 +23,7 @@ from handrail.project import find_project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Event, Reply, Verdict
+    from handrail.model import Event, Json, Reply, Verdict
     from handrail.project import Project
 
 _INERT = "update_plan view_image tool_search list_agent_models list_mcp_resources read_mcp_resource request_user_input"
@@ -39,14 +39,11 @@ class Codex(AgentHost):
 
 
 class Payload(Delivery):
-    def __init__(self, raw: bytes | dict[str, object]) -> None:
+    def __init__(self, raw: bytes | Json) -> None:
         super().__init__(raw)
         self.host = Codex()
         # `cwd` is the command's own folder, which may be anywhere. The hook itself runs in the session's.
-        session = os.getcwd()
-        is_hooked_there = os.path.exists(f"{find_project(session).root}/.codex/hooks.json")
-        if is_hooked_there or not os.path.exists(find_project(self.origin.cwd).policy_file):
-            self.project_dir = session if is_hooked_there or find_project(session).git_dir else self.origin.cwd
+        self.project_dir = max((os.getcwd(), self.origin.cwd), key=_claim)
 
     def reply(self, verdict: Verdict) -> Reply:
         """Codex runs the tool after an `ask`, and after a denial that has a key it does not know."""
@@ -81,11 +78,11 @@ class Payload(Delivery):
         if tool == "apply_patch":
             from handrail.shell.patch import read_patch
 
-            changes = read_patch(required(given, "command"))
-            located = (each.replace(path=self.path(vars(each), "path")) for each in changes)
-            return call.replace(
-                changes=tuple(each.replace(source=each.source and self.path(vars(each), "source")) for each in located)
+            changes = (
+                each.replace(path=self.locate(each.path), source=each.source and self.locate(each.source))
+                for each in read_patch(required(given, "command"))
             )
+            return call.replace(changes=tuple(changes))
         return call.replace(opaque=not call.inert and tool not in _DELEGATING.split())
 
     def _outcome(self, call: Call) -> Outcome:
@@ -96,3 +93,13 @@ class Payload(Delivery):
         item = record.get("item") if isinstance(record, dict) and record.get("type") == "item_completed" else None
         status = item.get("exit_code") if isinstance(item, dict) else None
         return Outcome(status == 0 if isinstance(status, int) else None, self.optional("tool_response"))
+
+
+def _claim(folder: str) -> tuple[bool, bool, bool]:
+    """How likely a folder is to be in the project that the hook was installed for."""
+    project = find_project(folder)
+    return (
+        os.path.exists(f"{project.root}/.codex/hooks.json"),
+        os.path.exists(project.policy_file),
+        bool(project.git_dir),
+    )

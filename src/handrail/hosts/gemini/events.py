@@ -58,7 +58,7 @@ class Payload(Delivery):
         self._rewritten: str | None = None
         given = self.payload.get("tool_input")
         if isinstance(given, dict) and given.get("dir_path") and self.optional("tool_name") == SHELL:
-            self.origin = self.origin.replace(cwd=self.path({"folder": str(given["dir_path"])}, "folder"))
+            self.origin = self.origin.replace(cwd=self.locate(str(given["dir_path"])))
 
     def recall(self, world: World) -> None:
         if self.name == "AfterAgent":
