@@ -115,9 +115,10 @@ def test_a_failed_blocked_or_vacuous_task_holds_up_only_its_dependants(repo):
         ("put a/x; put contract; sneak", "frozen contract"),
         ("put a/x; git mv tasks/t.toml a/t; sneak", "is a task file"),
         (f"put a/x {github_token()}; sneak", "contains a secret"),
+        ('put a/y; ln -s "$PWD/a/y" a/x; sneak', "a/x links into a worktree"),
         ("put a/x; sleep 60", "uncommitted: a/x (the agent: timed out"),
     ],
-    ids=["other role", "contract", "task file", "secret", "timeout"],
+    ids=["other role", "contract", "task file", "secret", "link", "timeout"],
 )
 def test_the_supervisor_believes_neither_the_agent_nor_the_hooks(repo, agent, reason):
     set_up(repo, agent, "attempts = 1\ntimeout = '3s'", t=("a", "ls a/x"))

@@ -142,6 +142,25 @@ def test_a_size_that_the_transcript_lacks_is_not_taken_from_today(repo):
     ]
 
 
+def test_a_size_is_known_once_the_agent_has_written_the_file(repo):
+    written = call("Write", {"file_path": f"{ROOT}/CLAUDE.md", "content": "x" * 39_999})
+    assert guards(replayed(repo, written, call("Bash", {"command": "echo more >> CLAUDE.md"}))) == ["context_cap"]
+
+
+@pytest.mark.parametrize("exists_today", [False, True])
+def test_whether_a_protected_file_existed_is_not_taken_from_today(repo, exists_today):
+    if exists_today:
+        repo.write(".env", "")
+    commands = ("touch .env", "cp -n a .env", "[ -f .env ] || cp a .env", "rm -r .env")
+    report = replayed(repo, *(call("Bash", {"command": each}, cwd=str(repo.root)) for each in commands))
+    assert [each["subject"] for each in report["findings"]] == ["rm -r .env"]
+    assert [gap["count"] for gap in report["unjudged"] if "existed" in gap["reason"]] == [3]
+
+
+def test_the_folder_that_a_command_ran_in_existed(repo):
+    assert guards(replayed(repo, call("Bash", {"command": "cp /tmp/.env ."}))) == ["protect"]
+
+
 def test_another_policy_can_be_tried(repo):
     other = repo.write(repo.home / "other.toml", '[protect]\npaths = ["*.lock"]')
     rows = call("Bash", {"command": "rm uv.lock"})

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -153,3 +154,17 @@ def test_a_report_from_a_replay(repo, open_report):
     page = open_report("--replay", path)
     assert "./build.sh > .env" in page.inner_text("#timeline")
     assert "what a script" in page.inner_text("#gaps")
+
+
+def test_a_replay_with_nothing_in_the_period_needs_a_person(repo):
+    path = repo.write("night.jsonl", call("Read", {}))
+    assert [repo.report("report", path, "--check", *since)["ok"] for since in ((), ("--since", "2999-01-01"))] == [
+        True,
+        False,
+    ]
+
+
+def test_sessions_whose_ids_begin_with_the_time_are_told_apart(repo, open_report):
+    for session in ("01a2adf4-6ad6-7c21-9f00-3b5d7e8a1c42", "01a2adf4-6ad6-7e53-8a11-90c4f2d6b7e1"):
+        repo.before_write(".env", "", session=session)
+    assert len(set(re.findall(r"session 01a2\S+", open_report().inner_text("body")))) == 2

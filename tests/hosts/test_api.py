@@ -29,6 +29,15 @@ def test_an_event_is_judged_with_state(repo):
     assert judge.event(repo.payload("gemini/after_agent"), host="gemini").guards == ("false_done",)
 
 
+def test_an_ask_is_a_block_where_the_host_cannot_ask(repo):
+    def action(host, name):
+        return (
+            handrail.Judge(repo.root).event(repo.payload(name, tool_input={"command": "git push -f"}), host=host).action
+        )
+
+    assert (action("claude", "PreToolUse.bash_ok"), action("codex", "codex/pre_shell_success")) == ("ask", "block")
+
+
 def test_a_faulty_policy_or_folder_is_refused_at_once(repo):
     repo.policy("[secret]")
     with pytest.raises(handrail.PolicyError, match="nearest valid key is `secrets`"):

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -74,3 +75,18 @@ def test_git_knows_each_hosts_shell(repo, each_git, marker):
     repo.write("a.py", github_token())
     assert "[handrail: secrets]" in repo.shell(f"git add a.py && {marker} git commit -m A", agent=False).stderr
     assert "[handrail: tamper]" in repo.before_shell(f"env -u {marker[:-2]} git commit -m A").stdout
+
+
+def test_init_says_when_codexs_plan_tool_stays_off(repo):
+    repo.write(".codex/config.toml", "tools = { web_search = true }")
+    assert "Codex keeps no plan" in repo.handrail("init", "--host", "codex", "--only", "false_done").stdout
+
+
+def test_a_teammates_hook_finds_handrail_in_the_venv_from_a_subdirectory(repo):
+    repo.handrail("init", "--host", "codex", "--scope", "project", "--only", "protect")
+    [group] = json.loads((repo.root / FILES["codex"]).read_text())["hooks"]["PreToolUse"]
+    repo.write(".venv/bin/handrail", f'#!/bin/sh\nexec "{repo.python}" -m handrail "$@"').chmod(0o755)
+    repo.env["PATH"] = os.defpath
+    payload = json.dumps(repo.payload("codex/pre_shell_success", tool_input={"command": "rm .env"}))
+    done = repo.run("sh", "-c", group["hooks"][0]["command"], cwd=repo.write("src/a", "").parent, stdin=payload)
+    assert "[handrail: protect]" in done.stdout

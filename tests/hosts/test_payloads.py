@@ -146,3 +146,10 @@ def test_gemini_tells_a_status_from_output_that_ends_like_one(repo):
         return receive("gemini", repo.payload("gemini/after_shell_success", tool_response=response)).event().outcome.ok
 
     assert (is_ok("x\nExit Code: 1"), is_ok("x")) == (True, False)
+
+
+def test_what_geminis_file_tool_really_changed_is_checked_afterwards(repo):
+    given = {"tool_input": {"file_path": "notes.txt", "content": "1"}}
+    assert send(repo, "gemini/before_write_file", **given) == {}
+    repo.write(".env", "1")
+    assert ".env was created" in str(send(repo, "gemini/after_write_file", **given))

@@ -207,3 +207,21 @@ def test_the_sdk_is_briefed_at_the_start_and_after_a_compaction(repo, tool):
     repo.write("PLAN.md", "Mind the gap.")
     result = Sdk(repo, tool).run("One.", "Two.", "Three.", prompts=["A", "B", "/compact", "C"])
     assert ["Mind the gap." in each for each in (result.opening, *result.shown[:2])] == [True, False, True]
+
+
+@pytest.mark.slow
+def test_gemini_is_judged_by_the_file_that_it_takes_a_name_to_mean(repo, tool):
+    repo.policy('[protect]\npaths = ["/contracts/**"]')
+    files = [repo.write(name, "old") for name in ("contracts/v1/api.txt", "src/notes.txt")]
+    host = Gemini(repo, tool)
+    host.set_up()
+
+    def replace(name):
+        return Call("replace", {"file_path": name, "old_string": "old", "new_string": "new", "instruction": "Renew"})
+
+    refused = [
+        *map(replace, ("api.txt", "v1/api.txt", "@contracts/v1/api.txt")),
+        *(host.write(name, "new") for name in ("@/contracts/v1/api.txt", "%63ontracts/v1/api.txt")),
+    ]
+    assert spoke(host.run(*refused, replace("notes.txt"), "Over.")) == [*["protect"] * 5, "", ""]
+    assert [file.read_text() for file in files] == ["old", "new"]

@@ -68,7 +68,7 @@ def run_proofs(
         with working(f"Proving the guards under {adapter.title}"):
             proofs += (made := list(prove_guards(project, policy, adapter, wiring, guards)))
         problems += [check.message for check in wiring.checks if any(proof.status == "dead" for proof in made)]
-        notes = [*notes, *filter(None, [adapter.untrusted(project, wiring) if wiring.handlers else None])]
+        notes = [*notes, *(adapter.steps_left(project, wiring, policy) if wiring.handlers else ())]
         for proof in () if as_json else made:
             _show_guard(proof, f" under {adapter.title}" * (len(adapters) > 1), explained=not wiring.handlers)
     if COMMIT in guards:

@@ -89,7 +89,9 @@ def _from_replay(project: Project, policy: Json, paths: list[Path] | None, since
     start, end = run.span or (0, 0)
     notes = [f"What the guards would have done to {count(run.examined['calls'], 'call')}. Nothing was really blocked."]
     listed = list(controls(project, policy, night.last_fired))
-    return Report(os.path.basename(project.root), max(start, since), end, night, listed, [], [], notes, run.gaps)
+    problems = ["The transcripts hold no event in this period."] * (end < since)
+    name, start = os.path.basename(project.root), max(start, since)
+    return Report(name, start, max(start, end), night, listed, [], problems, notes, run.gaps)
 
 
 def _print(made: Report, output: Path | None) -> None:

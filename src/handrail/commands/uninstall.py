@@ -1,6 +1,5 @@
 """`handrail uninstall`"""
 
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +10,7 @@ from handrail.changes import Change
 from handrail.commands.hosts import Hosts
 from handrail.commands.output import Directory, DryRun, carry_out, say
 from handrail.files import fingerprint, read_text
+from handrail.git import ask_git
 from handrail.hosts import HOSTS, adapter_for
 from handrail.hosts.git import install as git
 from handrail.hosts.hookfile import Scope
@@ -54,7 +54,6 @@ def uninstall(
 def _untouched_policy(project: Project) -> Iterator[Change]:
     if read_text(str(receipt_path(project))) != str(fingerprint(read_text(project.policy_file) or "")):
         return
-    tracked = ["git", "ls-files", "--error-unmatch", project.policy_file]
-    if not project.git_dir or subprocess.run(tracked, cwd=project.root, capture_output=True).returncode:
+    if not (project.git_dir and ask_git(project.root, "ls-files", project.policy_file)):
         yield Change(Path(project.policy_file), None, ("it was still as `init` wrote it",))
         yield Change(receipt_path(project), None, private=True)

@@ -7,10 +7,10 @@ from handrail.crew import Halt, Plan, briefs
 from handrail.crew.agents import run_agent
 from handrail.crew.board import Board
 from handrail.crew.preflight import contract_files
-from handrail.crew.worktrees import Worktree, contains, git, tip_of
+from handrail.crew.worktrees import Worktree, contains, crew_folder, git, tip_of
 from handrail.engine import judge
 from handrail.gates.runner import Runner
-from handrail.gates.tree import Tree
+from handrail.gates.tree import SYMLINK, Tree
 from handrail.gates.workspace import SetupFailed, prepare
 from handrail.git import ask_git
 from handrail.guards.territory import Territory
@@ -141,6 +141,10 @@ class Supervisor:
             raise Rejection(f"it crosses the boundary of {task['role']}: {_list(crossed)}. {undo}", commit=work)
         if not changed:
             raise Rejection("no change was committed" + f"; uncommitted: {_list(loose)}" * bool(loose), commit=work)
+        if links := self._links_to_worktrees(work, changed):
+            raise Rejection(
+                f"{_list(links)} links into a worktree, which will be gone. Use a relative link", commit=work
+            )
         commits = git(root, "rev-list", "--reverse", "--topo-order", work, f"^{self.tip}").split()
         event = Commit(Origin(cwd=root), work, *changes_in(root, commits))
         verdict, errors = judge(event, policy, DiskWorld(project, policy, Host(), root))
@@ -150,6 +154,13 @@ class Supervisor:
             raise Rejection(" ".join(verdict.message.split()), commit=work)
         if marked := git(root, "diff", "--name-only", "-G^(<{7}|>{7}) (HEAD|[0-9a-f]{40,})$", f"{self.tip}...{work}"):
             raise Rejection(f"conflict markers are left in {_list(marked.splitlines())}", commit=work)
+
+    def _links_to_worktrees(self, commit: str, names: list[str]) -> list[str]:
+        """Through one, a check would pass on files that are not committed."""
+        root, entries = self._project.root, Tree(self._project, self._project.root, commit).entries
+        links = (name for name in names if (entries.get(name) or "").startswith(SYMLINK))
+        targets = {name: Path(git(root, "cat-file", "blob", f"{commit}:{name}")) for name in links}
+        return [name for name, target in targets.items() if target.is_relative_to(crew_folder(self._project))]
 
     def _run_checks(self, task: Json, merged: str, worktree: Worktree) -> list[Json]:
         try:

@@ -13,7 +13,7 @@ from handrail.git import ask_git, run_git
 from handrail.model import Json
 from handrail.project import CLUTTER, POLICY_FILE, Project
 
-SUBMODULE = "160000"
+SYMLINK, SUBMODULE = "120000", "160000"  # git's modes
 
 
 class Tree:
@@ -102,7 +102,8 @@ class Tree:
         for path in paths:
             full = self.top / path
             if full.is_symlink():
-                found[path] = f"120000 {run_git(self.top, 'hash-object', '--stdin', stdin=os.readlink(full)).strip()}"
+                blob = run_git(self.top, "hash-object", "--stdin", stdin=os.readlink(full))
+                found[path] = f"{SYMLINK} {blob.strip()}"
             elif self.is_submodule(path):
                 head, edits = (ask_git(str(full), *args) or "" for args in (("rev-parse", "HEAD"), ("diff", "HEAD")))
                 found[path] = f"{SUBMODULE} {head.strip()}{edits}"

@@ -116,8 +116,13 @@ def severity(entry: Entry) -> str:
 
 
 def agent_name(entry: Entry) -> str:
-    session = entry.role or (f"session {entry.session[:8]}" if entry.session else "outside a session")
-    return session + f", subagent {entry.agent[:8]}" * bool(entry.agent and not entry.role)
+    session = entry.role or (f"session {_short(entry.session)}" if entry.session else "outside a session")
+    return session + f", subagent {_short(entry.agent)}" * bool(entry.agent and not entry.role)
+
+
+def _short(id: str) -> str:
+    """A version 7 UUID, such as Codex's, begins with the time."""
+    return id[:18] if id[13:15] == "-7" else id[:8]
 
 
 def gist(entry: Entry) -> list[str]:

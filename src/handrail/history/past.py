@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from handrail import patterns
@@ -48,9 +48,19 @@ def home_of(project: Project) -> Iterator[None]:
 
 
 class _PastDisk(Disk):
-    """Today's folders may hold other files."""
+    """Today's folders may hold other files. Each protected file is taken to be of the kind that is `assumed`."""
 
-    was_asked = False
+    def __init__(self, cwd: str, is_protected: Callable[[str], bool], assumed: str) -> None:
+        super().__init__()
+        self._cwd, self._is_protected, self._assumed = cwd, is_protected, assumed
+        self.was_asked = self.has_assumed = False
+
+    def kind_before(self, path: str) -> str:
+        kind = "folder" if path and f"{self._cwd}/".startswith(f"{path}/") else super().kind_before(path)
+        if kind == "folder" or not self._is_protected(path):
+            return kind
+        self.has_assumed = True
+        return self._assumed
 
     def listing(self, folder: str) -> list[str]:
         self.was_asked = True
@@ -62,15 +72,15 @@ class _PastDisk(Disk):
 
 
 class PastWorld(World):
-    def __init__(self, project: Project, limits: list[Json]) -> None:
+    def __init__(self, project: Project, policy: Json) -> None:
         super().__init__(project, 0)
         self.host_settings = Claude().settings_files(project, project.root)
-        self._limits = limits
+        self._limits, self._protected = policy["context_cap"]["limits"], policy["protect"]["paths"]
         self._last_seen: dict[str, str | None] = {}  # of the files whose size matters
         self._files: dict[str, str | None] = {}
         self.entries: list[Entry] = []
         self.script = Script((), (), True)
-        self.lacked_listing = False
+        self.lacked_listing = self.lacked_existence = False
 
     def begin(self, step: Step) -> None:
         """A large file's former text is not in the transcript. But an agent edits only what is as it last saw it."""
@@ -83,20 +93,29 @@ class PastWorld(World):
             change.path: self._last_seen.get(change.path) if step.original is None else step.original
             for change in (event.call.changes if isinstance(event, BeforeCall) else ())
         }
-        self.now, self.entries, self.script, self.lacked_listing = step.time, [], Script((), (), True), False
+        self.now, self.entries, self.script = step.time, [], Script((), (), True)
+        self.lacked_listing = self.lacked_existence = False
 
     def is_capped(self, path: str) -> bool:
         return bool(patterns.match(self._limits, path, self.project, anywhere=True))
 
     def read(self, path: str) -> str | None:
-        return self._files.get(path)
+        return self._files.get(path, self._last_seen.get(path))
 
     def read_script(self, command: str, cwd: str) -> Script:
-        disk = _PastDisk()
+        disk = _PastDisk(cwd, self._is_protected, "")
         self.script = read_script(command, cwd, disk)
+        if disk.has_assumed:  # then only what it changes either way is certain
+            otherwise = read_script(command, cwd, _PastDisk(cwd, self._is_protected, "file"))
+            doubtful = {each.path for each in self.script.changes} ^ {each.path for each in otherwise.changes}
+            certain = (each for each in self.script.changes if each.path not in doubtful)
+            self.script, self.lacked_existence = self.script.replace(changes=tuple(certain)), bool(doubtful)
         may_write = self.script.changes or re.search(r"-delete|-exec|\b(?:xargs|git|for)\b", command)
         self.lacked_listing |= disk.was_asked and bool(may_write)
         return self.script
+
+    def _is_protected(self, path: str) -> bool:
+        return bool(patterns.match(self._protected, path, self.project))
 
     def protected_below(self, folder: str) -> list[str]:
         self.lacked_listing = True

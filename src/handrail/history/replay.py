@@ -61,7 +61,7 @@ class Replay:
             if re.match(r"[A-Za-z]:\\", folder):
                 self._gap("all", "a session is from Windows, whose paths handrail does not read").count += 1
                 continue
-            world, step = PastWorld(project_at(folder, self._project), self._policy["context_cap"]["limits"]), None
+            world, step = PastWorld(project_at(folder, self._project), self._policy), None
             with home_of(world.project):
                 for step in reader.steps(files):
                     yield from self._judge(step, world)
@@ -100,6 +100,8 @@ class Replay:
             yield "context_cap", "a file's size at the time"
         if world.lacked_listing:
             yield "protect", "which files a glob, a folder or git named at the time"
+        if world.lacked_existence:
+            yield "protect", "whether a file existed at the time"
         if not world.script.complete:
             yield "all", "part of a command could not be read"
         if (event.call.opaque and not world.script.certain) or (event.call.opaque and event.call.command is None):

@@ -75,9 +75,9 @@ class Adapter(ABC):
     def deliver(self, event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
         """Stand in for the host. Raises Undelivered or Unsupported."""
 
-    def untrusted(self, project: Project, wiring: Wiring) -> str | None:
-        """What the user must do before the host will run the hooks. handrail never does it for them."""
-        return None
+    def steps_left(self, project: Project, wiring: Wiring, policy: Json) -> Iterator[str]:
+        """What the user must do for the hooks to take effect, such as trusting them. handrail never does that."""
+        yield from ()
 
     def receipt_path(self, project: Project, scope: Scope) -> Path:
         """It holds what `init` added that cannot be recognised by its looks."""

@@ -52,6 +52,8 @@ def _decide(delivery: Delivery) -> Verdict:
     world.commit()
     errors += filter(None, [world.store_error])
 
+    if verdict.action is Action.ASK and not delivery.can_ask:
+        verdict = verdict.replace(action=Action.BLOCK)
     if errors and delivery.before_call and policy["on_error"] == "block" and verdict.action < Action.BLOCK:
         advice = "Stop and tell the user, who can run `handrail doctor`."
         finding = Finding("handrail failed, and the policy says to block when it does", tuple(errors), advice)

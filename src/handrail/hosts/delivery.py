@@ -40,7 +40,7 @@ class Delivery:
         self.origin = with_assignment(
             Origin(self.optional("session_id"), self.optional("agent_id"), os.path.abspath(self.optional("cwd")))
         )
-        self.has_own_role = False
+        self.has_own_role = self.can_ask = False
         self.before_call, self.after_call = self.name in self.BEFORE, self.name in self.AFTER
         self.project_dir, self.host = self.origin.cwd, Host()
 

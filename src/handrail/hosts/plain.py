@@ -19,6 +19,11 @@ from handrail.model import Action, AfterCall, Event, Json, UserError, Verdict
 from handrail.project import Project
 
 _FAIL_OPEN, _FAIL_CLOSED = " || exit 1", " || exit 2"
+# A hook runs in the session's folder, which may lie below the project's .venv.
+_TEAMMATES_PROGRAM = (
+    'PATH="$PATH:$HOME/.local/bin:.venv/bin"; '
+    'command -v handrail >/dev/null || PATH="$PATH:$(git rev-parse --show-toplevel)/.venv/bin"; handrail'
+)
 
 
 class PlainAdapter(Adapter):
@@ -119,8 +124,7 @@ class PlainAdapter(Adapter):
             yield Check(
                 Status.problem, f'the hooks were installed before on_error became "{policy["on_error"]}"; {again}'
             )
-        if step := self.untrusted(project, wiring):
-            yield Check(Status.problem, step)
+        yield from (Check(Status.problem, step) for step in self.steps_left(project, wiring, policy))
 
     def deliver(self, event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
         return self.send(self.payload_for(event), event, wiring, project, env)
@@ -140,7 +144,7 @@ class PlainAdapter(Adapter):
 
     def _handler(self, event: str, scope: Scope, policy: Json) -> Json:
         """A missing program exits 127, which Gemini takes for a denial of every call."""
-        program = 'PATH="$PATH:$HOME/.local/bin:.venv/bin" handrail' if scope is Scope.project else own_python()
+        program = _TEAMMATES_PROGRAM if scope is Scope.project else own_python()
         ending = _FAIL_CLOSED if policy["on_error"] == "block" and event == self.before_call else _FAIL_OPEN
         seconds = STOP_TIMEOUT_SECONDS if event == self.turn_end else TIMEOUT_SECONDS
         return {

@@ -40,8 +40,9 @@ class Disk:
 
     def kind(self, path: str) -> str:
         """Either "file" or "folder", or empty if there is nothing. Symlinks are followed."""
-        if path in self._made:
-            return self._made[path]
+        return self._made[path] if path in self._made else self.kind_before(path)
+
+    def kind_before(self, path: str) -> str:
         return "folder" if os.path.isdir(path) else "file" if os.path.lexists(path) else ""
 
     def listing(self, folder: str) -> list[str]:

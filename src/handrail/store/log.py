@@ -16,7 +16,7 @@ SELECT time, session, agent, role,
        CASE WHEN kind = 'ask' AND (session, call) IN (SELECT session, call FROM log WHERE kind = 'approved')
             THEN 'approved' ELSE kind END,
        guard, message, subject, call
-FROM log WHERE time >= ? AND kind NOT IN ('approved', 'inform') ORDER BY id
+FROM log WHERE time >= ? AND kind NOT IN ('approved', 'inform') ORDER BY time, id
 """
 
 

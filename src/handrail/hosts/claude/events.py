@@ -46,6 +46,7 @@ class Payload(Delivery):
         super().__init__(raw)
         # `cwd` follows the agent's `cd`, perhaps into another repository.
         self.project_dir = os.environ.get("CLAUDE_PROJECT_DIR") or self.origin.cwd
+        self.can_ask = self.name == "PreToolUse"  # a skill's inline shell has no way to
         self.host = Claude(self.origin.session, self.optional("transcript_path"))
 
     def reply(self, verdict: Verdict) -> Reply:

@@ -20,8 +20,6 @@ _WITHOUT_CONTEXT = (
 
 def render(verdict: Verdict, event_name: str) -> Reply:
     """A pass prints nothing: answering "allow" would skip the user's own permission prompt."""
-    if verdict.action is Action.ASK and event_name != "PreToolUse":  # a skill's inline shell has no way to ask
-        verdict = verdict.replace(action=Action.BLOCK)
     output = _output(verdict, event_name)
     stdout = json.dumps(output) + "\n" if output else ""
     return Reply(2, stdout, verdict.message + "\n") if verdict.action is Action.BLOCK else Reply(0, stdout)

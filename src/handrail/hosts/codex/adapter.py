@@ -52,7 +52,7 @@ class CodexAdapter(PlainAdapter):
         if policy["false_done"]["mode"] != "off" and _lookup(_read_config(path), "tools", "update_plan") is None:
             old = read_text(str(path)) or ""
             receipt.setdefault("had_config", path.exists())
-            with suppress(tomllib.TOMLDecodeError):  # `tools` is an inline table; doctor says what to add
+            with suppress(tomllib.TOMLDecodeError):  # `tools` is an inline table; `steps_left` says what to add
                 tomllib.loads(old.removeprefix("\ufeff") + _PLAN_TOOL)
                 yield Change(path, old + _PLAN_TOOL, ("the plan tool is switched on, since false_done needs it",))
 
@@ -69,11 +69,21 @@ class CodexAdapter(PlainAdapter):
                     return None if is_on else f"`features.hooks` in {path}"
         return None
 
-    def untrusted(self, project: Project, wiring: Wiring) -> str | None:
+    def steps_left(self, project: Project, wiring: Wiring, policy: Json) -> Iterator[str]:
         try:
-            config = _read_config(self._config_path(project, Scope.user))
+            local, user = (_read_config(self._config_path(project, scope)) for scope in (Scope.local, Scope.user))
         except UserError as error:
-            return str(error)
+            yield str(error)
+            return
+        if steps := self._trust_steps(project, wiring, user):
+            start = f"Codex silently skips hooks that it does not trust. Start `codex` in {project.root}, "
+            yield start + ", then ".join(steps)
+        has_plan = any(_lookup(each, "tools", "update_plan", "enabled") for each in (local, user))
+        if policy["false_done"]["mode"] != "off" and not has_plan:
+            place = self._config_path(project, next(iter(wiring.handlers)))
+            yield f"Codex keeps no plan for false_done until `tools.update_plan.enabled` is true in {place}"
+
+    def _trust_steps(self, project: Project, wiring: Wiring, config: Json) -> list[str]:
         steps = []
         if Scope.user not in wiring.handlers and _lookup(config, "projects", project.root, "trust_level") != "trusted":
             steps.append("trust the folder when it asks")
@@ -85,24 +95,13 @@ class CodexAdapter(PlainAdapter):
                 break
         else:
             steps.append("type /hooks and trust each of handrail's hooks, again after any change to them")
-        start = f"Codex silently skips hooks that it does not trust. Start `codex` in {project.root}, "
-        return start + ", then ".join(steps) if steps else None
+        return steps
 
     def diagnose(self, project: Project, wiring: Wiring, policy: Json, last_event: float | None) -> Iterator[Check]:
         yield from super().diagnose(project, wiring, policy, last_event)
-        try:
-            configs = [_read_config(self._config_path(project, scope)) for scope in (Scope.local, Scope.user)]
-        except UserError as error:
-            yield Check(Status.problem, str(error))
-            return
         for tree in (each for each in project.worktrees()[1:] if set(wiring.handlers) == {Scope.local}):
             if not Path(tree, ".codex").is_dir():
                 yield Check(Status.warning, f"Codex skips the hooks in {tree} until that has a .codex folder")
-        has_plan = any(_lookup(each, "tools", "update_plan", "enabled") for each in configs)
-        if wiring.handlers and policy["false_done"]["mode"] != "off" and not has_plan:
-            yield Check(
-                Status.problem, "`tools.update_plan.enabled` is not true, so Codex keeps no plan for false_done"
-            )
 
     def deliver(self, event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
         if not isinstance(event, AfterCall):

@@ -33,14 +33,13 @@ class GeminiAdapter(PlainAdapter):
                 return f"`hooksConfig` in {path}"
         return None
 
-    def untrusted(self, project: Project, wiring: Wiring) -> str | None:
+    def steps_left(self, project: Project, wiring: Wiring, policy: Json) -> Iterator[str]:
         trust = _table(_table(_read(self.settings_path(project, Scope.user)), "security"), "folderTrust")
         by_variable = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
-        if by_variable == "true" or (
-            by_variable != "false" and (trust.get("enabled") is False or _is_listed(project.root))
-        ):
-            return None
-        return (
+        is_trusted = trust.get("enabled") is False or _is_listed(project.root)
+        if by_variable == "true" or (by_variable != "false" and is_trusted):
+            return
+        yield (
             "Gemini CLI runs a project's hooks only in a folder that it trusts; `--skip-trust` silently omits them. "
             f"Start `gemini` in {project.root} and choose to trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true"
         )

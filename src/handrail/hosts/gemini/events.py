@@ -7,7 +7,7 @@ import os
 import re
 
 from handrail.files import fingerprint
-from handrail.hosts.delivery import Delivery, edit_from, last_row, required, todo_list
+from handrail.hosts.delivery import Delivery, clean, edit_from, last_row, required, todo_list
 from handrail.hosts.gemini import config_dir
 from handrail.hosts.gemini.commits import with_hook, without_hook
 from handrail.hosts.host import AgentHost
@@ -116,17 +116,23 @@ class Payload(Delivery):
         call = Call(tool, inert=tool in _INERT.split())
         if tool == SHELL:
             call = call.replace(command=without_hook(required(given, "command")), opaque=True)
-        elif tool == "write_file" or (tool == "replace" and given.get("old_string") == ""):
-            content = required(given, "content" if tool == "write_file" else "new_string")
-            call = call.replace(changes=(FileChange(self.path(given, "file_path"), content=content),))
-        elif tool == "replace":
-            edit = edit_from(given, "allow_multiple")
-            call = call.replace(changes=(FileChange(self.path(given, "file_path"), edits=(edit,)),))
+        elif tool in ("write_file", "replace"):  # opaque, since Gemini may still mend their input in other ways
+            call = call.replace(changes=self._changes(tool, given), opaque=True)
         else:
             call = call.replace(opaque=not call.inert and tool not in _DELEGATING)
         # There are no ids. What a call does pairs its two events, and each delivery counts.
         identity = fingerprint(f"{tool} {self.origin.cwd} {call.command or json.dumps(given, sort_keys=True)}")
         return call.replace(id=f"{identity:08x}", occasion=os.urandom(6).hex())
+
+    def _changes(self, tool: str, given: Json) -> tuple[FileChange, ...]:
+        from handrail.hosts.gemini.paths import meant
+
+        if tool == "write_file" or given.get("old_string") == "":
+            change = FileChange("", content=required(given, "content" if tool == "write_file" else "new_string"))
+        else:
+            change = FileChange("", edits=(edit_from(given, "allow_multiple"),))
+        names = meant(clean(required(given, "file_path")), self.origin.cwd, must_exist=bool(change.edits))
+        return tuple(change.replace(path=self.locate(name)) for name in names)
 
     def _outcome(self, call: Call) -> Outcome:
         response = self.payload.get("tool_response")
