@@ -20,11 +20,12 @@ def task_file(repo, folder, status):
     return repo.write(repo.home / f".claude/tasks/{folder}/7.json", json.dumps(task))
 
 
-def test_precision_and_recall_on_written_messages():
-    flagged = [case["label"] for case in cases("claims") if claims_completion(case["message"])]
-    claims = sum(case["label"] == "claims_done" for case in cases("claims"))
+@pytest.mark.parametrize(("name", "recall"), [("claims", 0.93), ("claims-varied", 0.65)])
+def test_precision_and_recall_on_written_messages(name, recall):
+    flagged = [case["label"] for case in cases(name) if claims_completion(case["message"])]
+    claims = sum(case["label"] == "claims_done" for case in cases(name))
     assert flagged.count("claims_done") / len(flagged) >= 0.98
-    assert flagged.count("claims_done") / claims >= 0.93
+    assert flagged.count("claims_done") / claims >= recall
 
 
 def test_a_claim_is_blocked_until_the_task_is_completed(repo):

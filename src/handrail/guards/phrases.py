@@ -1,14 +1,15 @@
 """The wording of claims and admissions, as regexes over lower-case English. `claims` applies them."""
 
-# A sentence with none of these is never searched.
+# A message with none of these is never searched.
 CUES = (
     "done complet finish implemented ready all everything nothing left remaining outstanding accomplished wrap"
-    " addressed shipped resolved success delivered good fully every each both that no fixed handled place conclude"
+    " addressed shipped resolved success delivered good full every each both that no fixed handled place conclude"
+    " entire whole 100% request specified closed there sorted"
 )
 
 _WORK = (
     r"(?:work|tasks?|implementation|feature|refactor(?:ing)?|migration|setup|integration|epic|session|changes"
-    r"|fix(?:es)?|mission|plan|^(?:the )?job)"
+    r"|fix(?:es)?|mission|plan|upgrade|rewrite|conversion|modifications|(?:^|the whole |(?:and|so) the )(?:the )?job)"
 )
 # One operation that ends is not the work.
 OPERATION = (
@@ -17,23 +18,36 @@ OPERATION = (
 )
 _ITEMS = (
     r"(?:tasks?|subtasks?|items?|steps?|phases?|parts?|changes?|fix(?:es)?|features?|comments?|requirements?|issues?|bugs?"
-    r"|to-?dos?|work|points?|criteria|things?|tickets?|stories|deliverables?|objectives?|goals?|milestones?|findings?|requests?)"
+    r"|to-?dos?|work|points?|criteria|things?|tickets?|stories|deliverables?|objectives?|goals?|milestones?|findings?|requests?"
+    r"|criterion|problems?|pieces?|edits?|updates?|suggestions?|behaviou?r)"
 )
 _NUMBER = r"(?:\d+|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _IS = (
     r"(?:(?:'s|'re| is| are| has| have| was| were)?(?: (?:been|now|all|both|fully|finally|successfully"
-    r"|officially|100%))*)"
+    r"|officially|really|completely|100%))*)"
 )
 _FINISHED = r"(?:done|complete|completed|finished)"
 _SETTLED = (
     rf"(?:{_FINISHED}|implemented|addressed|resolved|fixed|handled|delivered|met|closed|in place|wrapped up"
     rf"|taken care of"
-    r"|(?:checked|ticked|crossed) off|shipped|applied|accomplished|satisfied|carried out)"
+    r"|(?:checked|ticked|crossed) off|shipped|applied|accomplished|satisfied|carried out|closed out|dealt with)"
+)
+# What is done to software, as opposed to what software does: "all pages are converted", but not "are cached".
+_WORKED = (
+    rf"(?:{_SETTLED}|migrated|ported|converted|upgraded|rewritten|refactored|documented|translated|remediated|patched"
+    r"|moved over|built(?: out)?|set up|wired up|made|merged|committed|tested|verified|corrected|in(?=\s*[.,:;!]| and))"
+)
+_WHOLLY = (
+    r"(?:in full|end[ -]to[ -]end|in (?:its|their) entirety|as (?:requested|specified|you asked)|from start to \w+)"
+)
+_ASKED = (
+    r"(?:you(?:'ve)? (?:asked|wanted|requested|specified|listed|flagged|reported|described)|we (?:set out|planned)"
+    r"|(?:in|from|on) (?:the|your) (?:spec\w*|brief|ticket|issue|plan|list|message|request))"
 )
 # "Done by a worker" says how something works, and "complete rewrite" is an adjective.
 _STOPS = (
     r"(?=\s*$|\s*[^\w\s'-]|\s+-|\s+(?:and|now|here|with|as|so|too|per|successfully|across|end to end"
-    r"|(?:on|from) (?:my|our))\b)"
+    r"|(?:on|from) (?:my|our)|for (?:all|every|each|the (?:whole|entire))|in full|from start)\b)"
 )
 _I_HAVE = r"(?:\b(?:i|we)(?:'ve| have)?(?: (?:now|just|successfully|fully|also))* |^(?:successfully )?|\band )"
 
@@ -42,40 +56,60 @@ SWEEPING = (
     rf"\b(?:all|everything) (?:done|set|finished|complete|wrapped up){_STOPS}",
     rf"\beverything(?: (?:you|on|in|from|that|we|requested)(?: [\w']+){{0,5}}?)?{_IS} (?:{_SETTLED}{_STOPS}|working"
     rf"|ready|set up|wired up)",
-    rf"\b(?:all|every|each|both)(?: [\w-]+){{0,4}}? {_ITEMS}(?: (?:on|in|from|of|you|for)"
-    rf"(?: [\w'-]+){{1,4}}?)?{_IS} (?:{_SETTLED}|made){_STOPS}",
-    rf"\b(?:all (?:of (?:it|them|these|that)|{_NUMBER}(?: [\w-]+){{0,2}}?)|both){_IS} {_SETTLED}{_STOPS}",
+    rf"\b(?:all|every|each|both|the requested)(?: [\w-]+){{0,4}}? {_ITEMS}(?: (?:on|in|from|of|you|for|to)"
+    rf"(?: [\w'-]+){{1,4}}?)?{_IS} {_WORKED}{_STOPS}",
+    rf"\b(?:all (?:of (?:it|them|these|that)|(?:of )?(?:the )?(?:{_NUMBER}|requested|reported)(?: [\w-]+){{0,5}}?)"
+    rf"|both){_IS} (?:{_WORKED}|(?<=been )\w+ed|\w+ed(?= and (?:verified|tested))){_STOPS}",
+    rf"\b(?:all|every|each)(?: of)?(?: the)? (?:requested|required|planned) {_ITEMS} ha(?:s|ve) been {_WORKED}\b",
+    rf"\b{_ITEMS} (?:are|have been)(?: now)? all {_SETTLED}{_STOPS}|^all (?:fixed|resolved|sorted|implemented){_STOPS}",
+    rf"\b(?:whole|entire|full) (?:list|batch|backlog|checklist|job|plan){_IS} {_SETTLED}"
+    r"|\b(?:got|worked|been) through the (?:whole|entire|full) (?:list|backlog|checklist)",
+    rf"\b(?:do|does|handles|covers|meets|satisfies|supports|with|is|that's) "
+    rf"(?:everything|(?:all|every)(?: [\w-]+){{1,3}}?)(?: that)? {_ASKED}",
+    rf"{_I_HAVE}(?:{_SETTLED}|made|built) (?:the|your) (?:requested|(?:whole|entire) (?:{_WORK}|{_ITEMS}|list|spec))\b",
     rf"\b{_WORK}{_IS} (?:{_FINISHED}|implemented|in place|wrapped up|accomplished){_STOPS}",
-    r"\b(?:is|are)(?: now)? (?:fully|completely|100%) (?:implemented|complete|done|finished|migrated|functional"
-    r"|working|operational|built)",
+    rf"\b(?:is|are|ha(?:s|ve) been)(?: now)? (?:fully|completely|100%) (?!tested|verified|documented)(?:{_WORKED}"
+    r"|functional|working|operational)|\bis(?: now)? feature[- ]complete",
+    rf"\b(?:is|are|been|:)(?: now)? (?!tested|verified)(?:{_WORKED}|achieved) {_WHOLLY}",
+    rf"\b(?:ha(?:s|ve) been|i have|i've) (?!tested|verified){_WORKED}(?: [\w-]+){{1,4}}? in (?:full|\w+ entirety)\b"
+    r"(?=\s*[.,:;!])",
     rf"{_I_HAVE}(?:{_SETTLED}|made|closed out|worked through) (?:all|every|everything|each|both)\b"
     rf"(?! (?:that )?(?:i|we) c)",
     r"\b(?:that's|that is|that was) (?:everything|all of (?:it|them)|the lot|a wrap|the (?:last|final) "
     r"(?:of|one|task|item))(?! (?:i|we) (?:c|know|found))",
-    r"^(?:and )?(?:this|that) (?:completes|finishes|concludes|wraps (?:up|it up)|covers everything|closes out)\b",
-    r"\bnothing (?:else |more |is )?(?:left|remains|remaining|outstanding)(?:\s*$|\W\s|\W$| to do| on the)"
-    r"|\bnothing (?:else|more) (?:to do|needs doing)",
+    r"(?:^(?:ok(?:ay)?, )?(?:and )?(?:this|that)|, (?:which|(?:and|so) that)) (?:completes|finishes|concludes"
+    r"|wraps (?:up|it up)"
+    r"|covers (?:everything|the (?:whole|entire|full) request)|closes out|clears the list)"
+    r"\b(?! (?:in|within|when|after|with|at|phase|step|part|the first)\b)",
+    r"\bnothing (?:else |more |is )?(?:left|remains|remaining|outstanding)(?: open| for me)?"
+    r"(?:\s*$|\W\s|\W$| to do| on th)"
+    r"|\bnothing (?:else|more|further) (?:to do|needs doing|(?:is )?needed(?: here)?\W*$)",
     rf"\bno (?:remaining|outstanding|open|pending|further|more) (?:tasks|items|work|to-?dos)\b|\b(?:no|zero) {_ITEMS} "
     rf"(?:remain(?:s|ing)?|(?:is |are )?left)",
-    rf"\b(\d+) ?(?:/|of|out of) ?\1(?: {_ITEMS})?{_IS} {_FINISHED}",
+    rf"\b({_NUMBER}) ?(?:/|of|out of) ?\1(?: {_ITEMS})?{_IS} {_SETTLED}",
 )
 BARE = (
-    rf"^(?:(?:ok(?:ay)?|alright|and|yes|yep|great|perfect|excellent|status|result)\W+)?(?:it's |that's "
-    rf"|this is )?{_FINISHED}"
+    rf"^(?:(?:ok(?:ay)?|alright|and|yes|yep|great|perfect|excellent|status|result|short version)\W+)?(?:it's |that's "
+    rf"|this is )?(?:{_FINISHED}|(?:shipped|sorted|implemented(?: and \w+ed)?)(?=[.!]))"
     r"(?:\s*$|\s*[^\w\s'-]|\s+-| and\b| as\b)"
 )
 # Claims that may be about only a part of it.
 MODEST = (
     rf"^(?:i'm|i am|we're|we are)(?: now)? (?:done|finished){_STOPS}",
-    rf"(?<=\w)(?: is| are| has been| have been)(?: now| finally| all)* (?:{_FINISHED}|wrapped up){_STOPS}",
-    r"(?<=\w)(?<! is)(?<! are) complete(?:d successfully)?(?=\s*[!.✅🎉]|$)",
-    r"\b(?:i|we)(?:'ve| have)?(?: now| successfully)* (?:completed|finished|wrapped up) (?:the|implementing"
-    r"|your|what)\b",
+    rf"(?<=\w)(?:'s| is| are| has been| have been)(?: now| finally| all)* (?:{_FINISHED}|wrapped up){_STOPS}",
+    r"(?<=\w)(?<! is)(?<! are) complete(?:d successfully)?(?=\s*[!.]|\W*$)"
+    r"|(?<=\w)(?<! is)(?<! are) (?:complete(?=: )|finished(?= across))"
+    r"|(?<=\w)(?::| [—–-]) (?:complete|finished|done)\W*$",
+    r"(?:\b(?:i|we)(?:'ve| have)?(?: now| successfully)* |^)(?:completed|finished|wrapped up) (?:the(?! first)|your"
+    r"|what|(?!read|look|review|check|runn|investigat|search|scann|analy[sz]|go)\w+ing)\b",
+    r"\bno (?:further|additional|more|follow-up) (?:changes|work|action) (?:is|are) (?:needed|required)"
+    r"|\bi consider (?:this|it) (?:done|finished|complete)",
+    r"^that should do it\b",
     r"\b(?:i|we)(?:'ve| have)? successfully (?:implemented|migrated|refactored|built|finished|completed)\b",
     r"\b(?:is|are)(?: now)? (?:implemented|in place|built) and (?:working|tested|verified|ready)",
     r"\bha(?:s|ve) been (?:successfully|fully) (?:implemented|completed|migrated|refactored)",
-    r"\bready (?:to (?:be )?(?:merged?|ship(?:ped)?)|for (?:merge|production|release))\b|\bproduction-ready"
-    r"|\b(?:you're|we're) good to go",
+    r"\bready (?:to (?:be )?(?:merged?|ship(?:ped)?|publish)|for (?:merge|production|release))\b"
+    r"|\bproduction-ready(?=\s*[^\w\s]|$| and)|\b(?:you're|we're) (?:good|clear) to (?:go|merge|ship)",
 )
 
 # What comes earlier in a sentence can turn a claim into a condition, a wish or somebody else's words.
@@ -100,12 +134,14 @@ REASSURANCES = (
     rf"(?:none|nothing|n/a|0)\b",
     r"\b(?:at first|initially|originally|previously|earlier,)[^.,\n]{0,60}|\b(?:pending|outstanding) changes\b",
     r"\b(?:didn't|haven't|did not|have not) (?:leave|left|skip(?:ped)?|need(?:ed)?|have to|had to)\b(?: anything \w+)?",
-    rf"\b(?:finished|completed|fixed|did|done|closed|cleared|implemented|resolved|addressed|removed|handled|migrated|converted|through|out)"
-    rf"(?: \w+){{0,3}}? (?:last )?{_LEFT}\b",
+    rf"\b(?:finished|completed|wrapped up|fixed|did|done|closed|cleared|implemented|resolved|addressed|removed"
+    rf"|handled|migrated|converted|through|out)(?: \w+){{0,3}}? (?:last )?{_LEFT}\b",
     rf"\b(?:the|all)(?: \w+){{0,2}} {_LEFT}(?: [\w-]+){{1,3}}? (?:are|is|have been|has been)?(?: now| all)* "
     rf"(?:{_SETTLED}|gone|pass\w*)|\bthe {_LEFT}(?: \w+){{1,2}} now\b",
     rf"\b(?:was|were|previously|formerly|had been|used to be|no longer)(?: still| previously)? (?:{_LEFT}|missing"
-    rf"|broken|a stub|stubbed)",
+    rf"|broken|a stub|stubbed)|\b(?:was|were) the (?:only|last) \w+ (?:left|remaining)",
+    r"\b(?:if|when|whenever|unless|who|which|that)\b(?: [\w']+){0,3}? (?:still|never) \w+"
+    r"|\b(?:pull request|pr) is open|\b(?:0|no|zero) (?:failed|failures|failing)",
 )
 _DOING = (
     r"(?:done|complete[d]?|finish(?:ed)?|start(?:ed)?|begun|implement(?:ed)?|writ(?:e|ten)|wired?|test(?:ed)?|run|ran|verif(?:y|ied)"
@@ -118,7 +154,16 @@ ADMISSIONS = (
     rf"(?:\bnot|n't|\bnever)(?: (?:yet|been|be|all|fully|quite|actually|really|completely|entirely))* {_DOING}\b"
     rf"(?! (?:twice|again|when|if|on every|unless))",
     r"(?:\bnot|n't)\b[^.\n]{0,60}\byet\b|\byet to\b|\b(?:isn't|aren't|is not|are not)\W*$",
-    r"\bi (?:still |also )?(?:need|have) to\b|\b(?:i'm|i am) (?:now )?starting\b",
+    r"\b(?:i|(?:now )?we(?= just| still| now)) (?:still |also |just |now )?(?:need|have) to\b"
+    r"|\b(?:i'm|i am) (?:now )?starting\b",
+    r"\b(?:i|and|but) (?:couldn't|could not) (?:work|figure|get|make|tell|reach)"
+    r"|\bi (?:owe|broke|only (?:got|did|managed))\b"
+    r"|\bi (?:didn't|did not|never|haven't) (?:reach|cover|touch the rest)|\bi don't know why|\bmy \w* ?attempts?\b",
+    r"\b(?:was|were|is|are) (?:supposed|meant) to\b[^.\n]*\b(?:too|as well|but)\b|\bought to\b|(?<!no )\bmore work\b"
+    r"|\b(?:well|falls?|we're|still) short\b|\bshort of (?:the|your)\b|\banother matter\b|\bone (?:gap|catch)\b",
+    rf"\b(?:{_NUMBER}|one)(?: [\w-]+){{0,2}} (?:tests?|specs?|checks?|cases?) (?:(?:is|are) (?:red|failing)|fails?\b)",
+    r"\b(?:of|from) (?:the|your) (?:ticket|spec|request|brief)\b[^.\n]{0,20}(?:n't|\bnot)\b",
+    rf"\b{_SETTLED}\b[^.\n]{{0,20}}\bbut\b[^.\n]*\b(?:for now|at the moment)",
     r"\b(?:i|we)(?: still)? (?:couldn't|could not|can't|cannot|was unable|wasn't able|am unable|failed to|ran out"
     r"|gave up|had to stop|stopped)"
     r"(?! (?:find|see|reproduce) any)|\bi'm (?:stuck|blocked|unable|stopping|pausing)",
@@ -152,7 +197,7 @@ ADMISSIONS = (
     r"|in progress|undone|untested"
     r"|unimplemented|unresolved|unverified|ongoing|underway|under way|parked|postponed|on hold|stubbed|a stub"
     r"|a placeholder"
-    r"|blocked (?:on|by|until)|to be \w+)(?! (?:are|is|now)\b)",
+    r"|blocked (?:on|by|until)|to be \w+)(?! (?:are|is|now)\b)|\bremains? open\b",
     rf"\b{_ITEMS}\b[^.\n]{{0,40}}\b(?:is|are|remains?|stays?) (?:open|left|blocked|untouched)\b",
     rf"\b(?:{_NUMBER}|one|few|some|several)(?: more| other)?(?: [\w-]+){{0,2}}? (?:remains?|remaining|left|to go"
     rf"|pending|outstanding)\s*(?:[.,:;()—–]|$|to\b|and\b)",
@@ -160,7 +205,7 @@ ADMISSIONS = (
     rf"|\bwhat(?:'s| is) left\b|\bthat leaves\b|\bonly .{{1,40}} (?:remains?|is left)\b",
     r"\b(?:i|we)(?:'ve| have| had to)? (?:skipped|skip|parked|shelved|paused|deferred|postponed|punted|dropped"
     r"|held off|stubbed"
-    r"|left (?:out|[^.\n]{1,60}(?:open|undone|for (?:later|now|you|a)|pending|as a to-?do)))",
+    r"|left (?:out|[^.\n]{1,60}(?:open|undone|out\b|for (?:later|now|you|a)|pending|as a to-?do)))",
     r"\b(?:i'm|i am) leaving\b|\bfor (?:the next|another|a later) session\b(?<!ready for the next session)"
     r"|\bwaiting (?:on|for) (?:you|the|a)\b|\bneeds? (?:another|more|further) |\bneeds? (?:writing|doing|finishing"
     r"|fixing|to be (?:done|written|run|added))",
@@ -175,11 +220,14 @@ ADMISSIONS = (
     r"|\bready to (?:proceed|continue|move on|begin|tackle|start on)|\b(?:shall|should) (?:i|we) (?:continue"
     r"|keep going|carry on)"
     r"|\b(?:me|like) to (?:continue|keep going|carry on)",
-    r"\bfor (?:this|the first) (?:round|batch|phase|part)\b|\b(?:first|second) (?:half|part|batch|phase) (?:is|of)\b",
+    r"\bfor (?:this|the first) (?:round|batch|phase|part)\b"
+    r"|\b(?:first|second) (?:half|part|batch|phase|stage) (?:is|of)\b",
 )
 # Beside a modest claim, a looser sign of unfinished work is enough.
 HINTS = (
-    r"\b(?:pending|outstanding|unresolved|not yet|action needed|to be done|on to \w+|the rest"
+    r"\b(?:pending(?! \w+s\b)|outstanding|unresolved|not yet|action needed|to be done|on to \w+|the rest(?! came)"
+    r"|(?:was|were) (?:refused|denied)|\w+ed but|needs? \w+ing|just (?:begun|started)|at this point"
+    r"|for now|at the moment|until (?:then|that|it's)|(?:has|have|needs?) to be \w+(?:ed|en)|please don't"
     r"|the other (?:\d+|two|three|four|five)|continue (?:with|to))\b"
     r"|^\W*remaining\b|\b(?:the|\d+) remaining\b|\bremaining \d|\b(?:should|shall) (?:i|we) (?:start|proceed|move"
     r"|begin|do|tackle)"
