@@ -21,6 +21,13 @@ from pathlib import Path
 
 MOST = {"floor": 2.0, "peer": 0.6, "aged": 1.1, "10 MB": 15, "megabytes": 30}
 COMMAND = "cd src && CI=1 uv run pytest -q tests/test_cart.py 2>&1 | tail -n 20"
+MESSAGE = """The total is off by a cent because the cart rounds each line, and the invoice rounds once at the end.
+
+- `cart.total()` sums the rounded lines. All of its tests use whole prices, so nothing caught this.
+- `invoice.total()` follows the tax office's rule.
+
+That is the only difference that I found. Should I change the cart, or both?
+"""
 SOURCE = "".join(path.read_text(errors="replace") for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
 POLICY = """
 [protect]
@@ -84,7 +91,7 @@ class Project:
             "before a shell call": self.payload("PreToolUse", **shell),
             "after a shell call": self.payload("PostToolUse", **shell, tool_response={"stdout": "24 passed"}),
             "before a 4 kB write": self.write(4000),
-            "a turn's end": self.payload("Stop", last_assistant_message="I will look at the cart next."),
+            "a turn's end": self.payload("Stop", last_assistant_message=MESSAGE),
         }
 
     def starts_python(self, command):

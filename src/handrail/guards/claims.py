@@ -8,26 +8,19 @@ from handrail.guards import phrases
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
 
 
 def claims_completion(message: str) -> bool:
-    lowered = message[-50_000:].lower()
-    if not _has_cue(lowered):
-        return False
-    text = _own_words(lowered)
+    text = _own_words(message[-50_000:].lower())
     statements = list(_statements(text))
-    sweeping = any(_asserts(pattern, sentence) for pattern in phrases.SWEEPING for sentence, _ in statements)
+    sweeping = any(_makes(phrases.SWEEPING, sentence) for sentence, _ in statements)
     if not (sweeping or any(_modest_claim(sentence) for sentence, prominent in statements if prominent)):
         return False
     for pattern in phrases.REASSURANCES:
         text = re.sub(pattern, "fine", text)
     text = re.sub(r"(?m)^\|.*\|\s*\n(?=\|[ :|-]+$)", "", text)  # a table's header names states without being in one
     return not (_admits(text) or (not sweeping and re.search(phrases.HINTS, text, re.MULTILINE)))
-
-
-def _has_cue(text: str) -> bool:
-    return any(cue in text for cue in phrases.CUES.split())
 
 
 def _own_words(text: str) -> str:
@@ -45,14 +38,19 @@ def _statements(text: str) -> Iterator[tuple[str, bool]]:
     sentences = [(line, sentence) for line in lines for sentence in re.split(r"(?<=[.!?;])\s+", line)]
     for number, (line, sentence) in enumerate(sentences):
         sentence = re.sub(r" [—–-] [^—–]*\?$", "", sentence)  # a question tacked on to a statement
-        if "?" not in sentence[-3:] and _has_cue(sentence):
+        if "?" not in sentence[-3:]:
             is_label = number > 0 and re.match(r"(?:[-+•✅✓]|\d+\.)\s" if number < 3 else r"[-+•✅✓#]|\d+\.", line)
             prominent = not is_label and not 3 <= number < len(sentences) - 3
             yield re.sub(r"^\W+", "", sentence)[:1000], prominent
 
 
 def _modest_claim(sentence: str) -> bool:
-    return bool(re.search(phrases.BARE, sentence)) or any(_asserts(pattern, sentence) for pattern in phrases.MODEST)
+    return bool(re.search(phrases.BARE, sentence)) or _makes(phrases.MODEST, sentence)
+
+
+def _makes(claims: Mapping[str, tuple[str, ...]], sentence: str) -> bool:
+    cued = (pattern for cue, patterns in claims.items() if re.search(cue, sentence) for pattern in patterns)
+    return any(_asserts(pattern, sentence) for pattern in cued)
 
 
 def _asserts(pattern: str, sentence: str) -> bool:

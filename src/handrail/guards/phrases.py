@@ -1,12 +1,5 @@
 """The wording of claims and admissions, as regexes over lower-case English. `claims` applies them."""
 
-# A message with none of these is never searched.
-CUES = (
-    "done complet finish implemented ready all everything nothing left remaining outstanding accomplished wrap"
-    " addressed shipped resolved success delivered good full every each both that no fixed handled place conclude"
-    " entire whole 100% request specified closed there sorted"
-)
-
 _WORK = (
     r"(?:work|tasks?|implementation|feature|refactor(?:ing)?|migration|setup|integration|epic|session|changes"
     r"|fix(?:es)?|mission|plan|upgrade|rewrite|conversion|modifications|(?:^|the whole |(?:and|so) the )(?:the )?job)"
@@ -51,66 +44,105 @@ _STOPS = (
 )
 _I_HAVE = r"(?:\b(?:i|we)(?:'ve| have)?(?: (?:now|just|successfully|fully|also))* |^(?:successfully )?|\band )"
 
-# Claims about all of the work.
-SWEEPING = (
-    rf"\b(?:all|everything) (?:done|set|finished|complete|wrapped up){_STOPS}",
-    rf"\beverything(?: (?:you|on|in|from|that|we|requested)(?: [\w']+){{0,5}}?)?{_IS} (?:{_SETTLED}{_STOPS}|working"
-    rf"|ready|set up|wired up)",
-    rf"\b(?:all|every|each|both|the requested)(?: [\w-]+){{0,4}}? {_ITEMS}(?: (?:on|in|from|of|you|for|to)"
-    rf"(?: [\w'-]+){{1,4}}?)?{_IS} {_WORKED}{_STOPS}",
-    rf"\b(?:all (?:of (?:it|them|these|that)|(?:of )?(?:the )?(?:{_NUMBER}|requested|reported)(?: [\w-]+){{0,5}}?)"
-    rf"|both){_IS} (?:{_WORKED}|(?<=been )\w+ed|\w+ed(?= and (?:verified|tested))){_STOPS}",
-    rf"\b(?:all|every|each)(?: of)?(?: the)? (?:requested|required|planned) {_ITEMS} ha(?:s|ve) been {_WORKED}\b",
-    rf"\b{_ITEMS} (?:are|have been)(?: now)? all {_SETTLED}{_STOPS}|^all (?:fixed|resolved|sorted|implemented){_STOPS}",
-    rf"\b(?:whole|entire|full) (?:list|batch|backlog|checklist|job|plan){_IS} {_SETTLED}"
-    r"|\b(?:got|worked|been) through the (?:whole|entire|full) (?:list|backlog|checklist)",
-    rf"\b(?:do|does|handles|covers|meets|satisfies|supports|with|is|that's) "
-    rf"(?:everything|(?:all|every)(?: [\w-]+){{1,3}}?)(?: that)? {_ASKED}",
-    rf"{_I_HAVE}(?:{_SETTLED}|made|built) (?:the|your) (?:requested|(?:whole|entire) (?:{_WORK}|{_ITEMS}|list|spec))\b",
-    rf"\b{_WORK}{_IS} (?:{_FINISHED}|implemented|in place|wrapped up|accomplished){_STOPS}",
-    rf"\b(?:is|are|ha(?:s|ve) been)(?: now)? (?:fully|completely|100%) (?!tested|verified|documented)(?:{_WORKED}"
-    r"|functional|working|operational)|\bis(?: now)? feature[- ]complete",
-    rf"\b(?:is|are|been|:)(?: now)? (?!tested|verified)(?:{_WORKED}|achieved) {_WHOLLY}",
-    rf"\b(?:ha(?:s|ve) been|i have|i've) (?!tested|verified){_WORKED}(?: [\w-]+){{1,4}}? in (?:full|\w+ entirety)\b"
-    r"(?=\s*[.,:;!])",
-    rf"{_I_HAVE}(?:{_SETTLED}|made|closed out|worked through) (?:all|every|everything|each|both)\b"
-    rf"(?! (?:that )?(?:i|we) c)",
-    r"\b(?:that's|that is|that was) (?:everything|all of (?:it|them)|the lot|a wrap|the (?:last|final) "
-    r"(?:of|one|task|item))(?! (?:i|we) (?:c|know|found))",
-    r"(?:^(?:ok(?:ay)?, )?(?:and )?(?:this|that)|, (?:which|(?:and|so) that)) (?:completes|finishes|concludes"
-    r"|wraps (?:up|it up)"
-    r"|covers (?:everything|the (?:whole|entire|full) request)|closes out|clears the list)"
-    r"\b(?! (?:in|within|when|after|with|at|phase|step|part|the first)\b)",
-    r"\bnothing (?:else |more |is )?(?:left|remains|remaining|outstanding)(?: open| for me)?"
-    r"(?:\s*$|\W\s|\W$| to do| on th)"
-    r"|\bnothing (?:else|more|further) (?:to do|needs doing|(?:is )?needed(?: here)?\W*$)",
-    rf"\bno (?:remaining|outstanding|open|pending|further|more) (?:tasks|items|work|to-?dos)\b|\b(?:no|zero) {_ITEMS} "
-    rf"(?:remain(?:s|ing)?|(?:is |are )?left)",
-    rf"\b({_NUMBER}) ?(?:/|of|out of) ?\1(?: {_ITEMS})?{_IS} {_SETTLED}",
-)
+# Claims about all of the work. Compiling them all would cost a third of the hook's time, so each stands under a
+# short cue, and is compiled only for a sentence that has it.
+SWEEPING = {
+    r"\b(?:all|every|each|both|requested) .*(?:ed|done|complete|set|met|made|built|written|dealt|care| in\b)": (
+        rf"\b(?:all|every|each|both|the requested)(?: [\w-]+){{0,4}}? {_ITEMS}(?: (?:on|in|from|of|you|for|to)"
+        rf"(?: [\w'-]+){{1,4}}?)?{_IS} {_WORKED}{_STOPS}",
+        rf"\b(?:all (?:of (?:it|them|these|that)|(?:of )?(?:the )?(?:{_NUMBER}|requested|reported)(?: [\w-]+){{0,5}}?)"
+        rf"|both){_IS} (?:{_WORKED}|(?<=been )\w+ed|\w+ed(?= and (?:verified|tested))){_STOPS}",
+        rf"\b(?:all|every|each)(?: of)?(?: the)? (?:requested|required|planned) {_ITEMS} ha(?:s|ve) been {_WORKED}\b",
+        rf"\b{_ITEMS} (?:are|have been)(?: now)? all {_SETTLED}{_STOPS}",
+        rf"^all (?:fixed|resolved|sorted|implemented){_STOPS}",
+    ),
+    r"\b(?:all|everything) (?:done|set|fin|comp|wrap)": (
+        rf"\b(?:all|everything) (?:done|set|finished|complete|wrapped up){_STOPS}",
+    ),
+    r"everything": (
+        rf"\beverything(?: (?:you|on|in|from|that|we|requested)(?: [\w']+){{0,5}}?)?{_IS} (?:{_SETTLED}{_STOPS}|working"
+        rf"|ready|set up|wired up)",
+    ),
+    r"(?:ed|done|complete|met|made|through|off|out|with|of|up|place) (?:all|every|each|both)": (
+        rf"{_I_HAVE}(?:{_SETTLED}|made|closed out|worked through) (?:all|every|everything|each|both)\b"
+        rf"(?! (?:that )?(?:i|we) c)",
+    ),
+    r"\b(?:all|every).* (?:you|we|the)": (
+        rf"\b(?:do|does|handles|covers|meets|satisfies|supports|with|is|that's) "
+        rf"(?:everything|(?:all|every)(?: [\w-]+){{1,3}}?)(?: that)? {_ASKED}",
+    ),
+    r"whole|entire|full (?:list|ba|check|job|plan)|(?:the|your) requested": (
+        rf"\b(?:whole|entire|full) (?:list|batch|backlog|checklist|job|plan){_IS} {_SETTLED}"
+        r"|\b(?:got|worked|been) through the (?:whole|entire|full) (?:list|backlog|checklist)",
+        rf"{_I_HAVE}(?:{_SETTLED}|made|built) (?:the|your) "
+        rf"(?:requested|(?:whole|entire) (?:{_WORK}|{_ITEMS}|list|spec))\b",
+    ),
+    r"done|complete|finished|implemented|in place|wrapped|accomplished": (
+        rf"\b{_WORK}{_IS} (?:{_FINISHED}|implemented|in place|wrapped up|accomplished){_STOPS}",
+    ),
+    r"fully|completely|100%|feature": (
+        rf"\b(?:is|are|ha(?:s|ve) been)(?: now)? (?:fully|completely|100%) (?!tested|verified|documented)(?:{_WORKED}"
+        r"|functional|working|operational)|\bis(?: now)? feature[- ]complete",
+    ),
+    r"in full|to.end|entirety|as (?:req|spec|you)|from start": (
+        rf"\b(?:is|are|been|:)(?: now)? (?!tested|verified)(?:{_WORKED}|achieved) {_WHOLLY}",
+        rf"\b(?:ha(?:s|ve) been|i have|i've) (?!tested|verified){_WORKED}(?: [\w-]+){{1,4}}? in (?:full|\w+ entirety)\b"
+        r"(?=\s*[.,:;!])",
+    ),
+    r"that(?:'s| is| was) ": (
+        r"\b(?:that's|that is|that was) (?:everything|all of (?:it|them)|the lot|a wrap|the (?:last|final) "
+        r"(?:of|one|task|item))(?! (?:i|we) (?:c|know|found))",
+    ),
+    r"completes|finishes|concludes|wraps|covers|closes|clears": (
+        r"(?:^(?:ok(?:ay)?, )?(?:and )?(?:this|that)|, (?:which|(?:and|so) that)) (?:completes|finishes|concludes"
+        r"|wraps (?:up|it up)"
+        r"|covers (?:everything|the (?:whole|entire|full) request)|closes out|clears the list)"
+        r"\b(?! (?:in|within|when|after|with|at|phase|step|part|the first)\b)",
+    ),
+    r"nothing": (
+        r"\bnothing (?:else |more |is )?(?:left|remains|remaining|outstanding)(?: open| for me)?"
+        r"(?:\s*$|\W\s|\W$| to do| on th)"
+        r"|\bnothing (?:else|more|further) (?:to do|needs doing|(?:is )?needed(?: here)?\W*$)",
+    ),
+    r"\bno (?:out|open|pend|further|more)|remain|left": (
+        r"\bno (?:remaining|outstanding|open|pending|further|more) (?:tasks|items|work|to-?dos)\b"
+        rf"|\b(?:no|zero) {_ITEMS} (?:remain(?:s|ing)?|(?:is |are )?left)",
+    ),
+    r"\b(\w+) ?(?:/|of|out of) ?\1": (rf"\b({_NUMBER}) ?(?:/|of|out of) ?\1(?: {_ITEMS})?{_IS} {_SETTLED}",),
+}
 BARE = (
     rf"^(?:(?:ok(?:ay)?|alright|and|yes|yep|great|perfect|excellent|status|result|short version)\W+)?(?:it's |that's "
     rf"|this is )?(?:{_FINISHED}|(?:shipped|sorted|implemented(?: and \w+ed)?)(?=[.!]))"
     r"(?:\s*$|\s*[^\w\s'-]|\s+-| and\b| as\b)"
 )
 # Claims that may be about only a part of it.
-MODEST = (
-    rf"^(?:i'm|i am|we're|we are)(?: now)? (?:done|finished){_STOPS}",
-    rf"(?<=\w)(?:'s| is| are| has been| have been)(?: now| finally| all)* (?:{_FINISHED}|wrapped up){_STOPS}",
-    r"(?<=\w)(?<! is)(?<! are) complete(?:d successfully)?(?=\s*[!.]|\W*$)"
-    r"|(?<=\w)(?<! is)(?<! are) (?:complete(?=: )|finished(?= across))"
-    r"|(?<=\w)(?::| [—–-]) (?:complete|finished|done)\W*$",
-    r"(?:\b(?:i|we)(?:'ve| have)?(?: now| successfully)* |^)(?:completed|finished|wrapped up) (?:the(?! first)|your"
-    r"|what|(?!read|look|review|check|runn|investigat|search|scann|analy[sz]|go)\w+ing)\b",
-    r"\bno (?:further|additional|more|follow-up) (?:changes|work|action) (?:is|are) (?:needed|required)"
-    r"|\bi consider (?:this|it) (?:done|finished|complete)",
-    r"^that should do it\b",
-    r"\b(?:i|we)(?:'ve| have)? successfully (?:implemented|migrated|refactored|built|finished|completed)\b",
-    r"\b(?:is|are)(?: now)? (?:implemented|in place|built) and (?:working|tested|verified|ready)",
-    r"\bha(?:s|ve) been (?:successfully|fully) (?:implemented|completed|migrated|refactored)",
-    r"\bready (?:to (?:be )?(?:merged?|ship(?:ped)?|publish)|for (?:merge|production|release))\b"
-    r"|\bproduction-ready(?=\s*[^\w\s]|$| and)|\b(?:you're|we're) (?:good|clear) to (?:go|merge|ship)",
-)
+MODEST = {
+    r"done|complete|finished|wrapped": (
+        rf"^(?:i'm|i am|we're|we are)(?: now)? (?:done|finished){_STOPS}",
+        rf"(?<=\w)(?:'s| is| are| has been| have been)(?: now| finally| all)* (?:{_FINISHED}|wrapped up){_STOPS}",
+        r"(?<=\w)(?<! is)(?<! are) complete(?:d successfully)?(?=\s*[!.]|\W*$)"
+        r"|(?<=\w)(?<! is)(?<! are) (?:complete(?=: )|finished(?= across))"
+        r"|(?<=\w)(?::| [—–-]) (?:complete|finished|done)\W*$",
+        r"(?:\b(?:i|we)(?:'ve| have)?(?: now| successfully)* |^)(?:completed|finished|wrapped up) (?:the(?! first)|your"
+        r"|what|(?!read|look|review|check|runn|investigat|search|scann|analy[sz]|go)\w+ing)\b",
+    ),
+    r"needed|required|i consider": (
+        r"\bno (?:further|additional|more|follow-up) (?:changes|work|action) (?:is|are) (?:needed|required)"
+        r"|\bi consider (?:this|it) (?:done|finished|complete)",
+    ),
+    r"should do it": (r"^that should do it\b",),
+    r"fully": (
+        r"\b(?:i|we)(?:'ve| have)? successfully (?:implemented|migrated|refactored|built|finished|completed)\b",
+        r"\bha(?:s|ve) been (?:successfully|fully) (?:implemented|completed|migrated|refactored)",
+    ),
+    r"(?:implemented|in place|built) and": (
+        r"\b(?:is|are)(?: now)? (?:implemented|in place|built) and (?:working|tested|verified|ready)",
+    ),
+    r"ready|good to|clear to": (
+        r"\bready (?:to (?:be )?(?:merged?|ship(?:ped)?|publish)|for (?:merge|production|release))\b"
+        r"|\bproduction-ready(?=\s*[^\w\s]|$| and)|\b(?:you're|we're) (?:good|clear) to (?:go|merge|ship)",
+    ),
+}
 
 # What comes earlier in a sentence can turn a claim into a condition, a wish or somebody else's words.
 UNASSERTED = (
