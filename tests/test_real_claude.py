@@ -10,6 +10,8 @@ import pytest
 from support.scratch import github_token
 from support.scripted_claude import ALLOW, Call
 
+pytestmark = pytest.mark.slow
+
 TOKEN = github_token()
 
 

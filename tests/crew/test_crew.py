@@ -12,6 +12,8 @@ import pytest
 from handrail.policy.starter import with_only
 from support.scratch import github_token, is_alive, wait_for
 
+pytestmark = pytest.mark.slow
+
 POLICY = """
 [role.a]
 writes = ["a/**"]
@@ -242,7 +244,6 @@ def test_the_children_end_with_the_runner_and_the_next_run_resumes(repo, end):
     assert run(repo) == {"t": "verified"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("whole_group", [False, True])
 def test_twenty_kills_lose_no_commit_and_verify_nothing_wrongly(repo, whole_group):
     agent = """put $HANDRAIL_ROLE/$HANDRAIL_TASK $$; save && git rev-parse HEAD >> ~/commits"""

@@ -8,6 +8,8 @@ import pytest
 
 from support.scripted_claude import Call, isolated, run_crew
 
+pytestmark = pytest.mark.slow
+
 TOTAL = "def total(items):\n    return sum(price for _, price in items) * 120 // 100\n"
 RENDER = """from pricing import total
 
@@ -100,7 +102,6 @@ def test_the_example_is_built_despite_a_trespass_a_false_claim_and_a_flaw(repo, 
     assert not (repo.root / "receipt/helper.py").exists()
 
 
-@pytest.mark.slow
 def test_an_outage_and_the_cost_limit_use_no_attempt_and_a_refused_key_stops_the_run(repo, crew):
     costly = bash("git status", context_tokens=150_000)
     result = crew("--cost-limit", "0.05", pricing=[429, 503, *[costly] * 5])

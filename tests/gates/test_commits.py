@@ -7,6 +7,8 @@ import pytest
 from support import shell_fixture
 from support.scratch import cases, github_token, guards_that_object, passed
 
+pytestmark = pytest.mark.slow
+
 GATE = '[gate.tests]\nrun = "! grep -rs BUG src"\ninputs = "src/**"\nwhen = "commit"\n'
 OLD = "GIT_COMMITTER_DATE='2024-01-01T00:00:00Z' "
 
@@ -48,7 +50,6 @@ def hooked(guarded):
     return guarded
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("part", range(4))
 @pytest.mark.parametrize("is_red", [True, False], ids=["red", "green"])
 def test_every_way_of_committing(repo, each_git, is_red, part):

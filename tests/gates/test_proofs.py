@@ -9,6 +9,8 @@ import pytest
 
 from support.scratch import wait_for
 
+pytestmark = pytest.mark.slow
+
 TAX = 'name = "no tax"\nfile = "{}"\nreplace = "net + tax"\nwith = "net - tax"\nexpect = "test_total"\n'
 
 

@@ -10,6 +10,8 @@ from playwright.sync_api import sync_playwright
 from support.nights import call, fill_log
 from support.scratch import github_token
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=\"document.title='run'\"></pre><script>document.title='run'</script>{{ 7*7 }}"
 
 
@@ -134,7 +136,7 @@ def test_what_agents_wrote_stays_text_in_the_page(repo, open_report):
     assert all(each in page.inner_text("#tasks") for each in (MARKUP, "verified", "\n<b>it ran</b>"))
 
 
-@pytest.mark.parametrize("decisions", [10, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("decisions", [10, 100_000])
 def test_the_page_fits_a_phone_in_light_and_dark(repo, open_report, decisions):
     fill_log(repo.state, decisions - 1)
     repo.before_shell(f"rm .env {'x' * 900}")

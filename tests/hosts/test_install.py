@@ -5,6 +5,8 @@ import pytest
 
 from support.scratch import github_token
 
+pytestmark = pytest.mark.slow
+
 FILES = {"codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}
 BOTH = ("--host", "codex", "--host", "gemini")
 

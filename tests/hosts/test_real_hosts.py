@@ -8,6 +8,8 @@ from support import scripted_claude, scripted_hosts
 from support.scratch import github_token
 from support.scripted_claude import Call, isolated
 
+pytestmark = pytest.mark.slow
+
 POLICY = '[protect]\npaths = ["*.lock"]\n[gate.unit]\nrun = "test ! -e broken"\nwhen = "commit"\n'
 
 
@@ -137,7 +139,6 @@ def test_the_same_policy_holds(repo, tool, kind):
     assert "error" not in [kind for kind, _, _ in repo.log()]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "flags"), [(Codex, ()), (Gemini, ["--skip-trust"])])
 def test_doctor_knows_whether_the_host_will_run_the_hooks(repo, tool, kind, flags):
     host, name = kind(repo, tool), kind.__name__.lower()
@@ -153,7 +154,6 @@ def test_doctor_knows_whether_the_host_will_run_the_hooks(repo, tool, kind, flag
         )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Codex, Gemini])
 def test_a_claim_is_sent_back_twice_at_most_even_with_calls_between(repo, tool, kind):
     host = kind(repo, tool)
@@ -163,7 +163,6 @@ def test_a_claim_is_sent_back_twice_at_most_even_with_calls_between(repo, tool, 
     assert repo.log()[-1][0] == "unverified"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Codex, Gemini])
 def test_with_handrail_gone_calls_run(repo, tool, kind):
     host = kind(repo, tool)
@@ -177,7 +176,6 @@ def test_with_handrail_gone_calls_run(repo, tool, kind):
     assert (repo.root / "a.py").exists() and not repo.report("doctor")["ok"]
 
 
-@pytest.mark.slow
 def test_codex_from_a_subdirectory_with_a_patch_in_a_heredoc_and_a_workdir(repo, tool):
     host, patch = Codex(repo, tool), "*** Begin Patch\n*** Add File: ok\n+1\n*** Add File: ../.env\n+1\n*** End Patch"
     host.set_up()
@@ -189,7 +187,6 @@ def test_codex_from_a_subdirectory_with_a_patch_in_a_heredoc_and_a_workdir(repo,
     assert spoke(host.run(*steps, cwd=repo.write("src/a", "").parent)) == ["protect", "protect", ""]
 
 
-@pytest.mark.slow
 def test_codex_in_a_linked_worktree(repo, tool):
     repo.policy("")
     repo.commit()
@@ -201,7 +198,6 @@ def test_codex_in_a_linked_worktree(repo, tool):
     assert spoke(host.run(host.write(".env", "1"), "Over.", cwd=tree)) == ["protect", ""]
 
 
-@pytest.mark.slow
 def test_the_sdk_is_briefed_at_the_start_and_after_a_compaction(repo, tool):
     repo.policy('[briefing]\nfiles = ["PLAN.md"]')
     repo.write("PLAN.md", "Mind the gap.")
@@ -209,7 +205,6 @@ def test_the_sdk_is_briefed_at_the_start_and_after_a_compaction(repo, tool):
     assert ["Mind the gap." in each for each in (result.opening, *result.shown[:2])] == [True, False, True]
 
 
-@pytest.mark.slow
 def test_gemini_is_judged_by_the_file_that_it_takes_a_name_to_mean(repo, tool):
     repo.policy('[protect]\npaths = ["/contracts/**"]')
     files = [repo.write(name, "old") for name in ("contracts/v1/api.txt", "src/notes.txt")]

@@ -13,6 +13,8 @@ from handrail.postgres.server import connect
 from support.databases import GRANT, NOTES
 from support.scratch import is_alive, wait_for
 
+pytestmark = pytest.mark.slow
+
 POLICY = '[postgres]\nmigrations = ["db/*.sql"]\npreset = "supabase"\n'
 FUNCTION = "create function public.ping(n int) returns int language sql as 'select n';"
 ON_SERVER = "select datname from pg_database union select rolname from pg_roles"
