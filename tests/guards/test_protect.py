@@ -7,8 +7,9 @@ import pytest
 from handrail.files import write_atomically
 from handrail.hosts import receive
 from handrail.hosts.decision import decide
-from handrail.model import Action
+from handrail.model import Action, Verdict
 from handrail.watch import ledger
+from handrail.watch.survey import Survey
 from support.scratch import for_model, for_user, guards_that_object, passed
 
 POLICY = "[protect]\npaths = ['/.env', 'contracts/**']\non_change = '%s'\n"
@@ -186,6 +187,38 @@ def test_a_new_file_in_an_unwatched_folder_is_found_at_the_end_of_the_turn(repo)
     message = repo.hook("Stop.first").stderr
     assert "services/api/.env was created" in message and "web" not in message
     assert passed(repo.hook("Stop.after_block"))
+
+
+@pytest.mark.parametrize(
+    ("command", "created"),
+    [
+        ("mkdir -p services/api/a/b; echo A=1 > services/api/a/b/.env", "services/api/a/b/.env"),
+        ("rm -r services/api; mkdir services/api; echo A=1 > services/api/.env", "services/api/.env"),
+        ("rm -r services/.env; echo A=1 > services/.env", "services/.env"),
+        ("mv build services/api; echo A=1 > services/api/build/deep/.env", "services/api/build/deep/.env"),
+        ("echo > .gitignore; echo A=1 > build/deep/.env", "build/deep/.env"),
+        ("echo '!out/' > services/.gitignore; echo A=1 > services/out/.env", "services/out/.env"),
+        ("echo > .git/info/exclude; echo A=1 > services/out/.env", "services/out/.env"),
+    ],
+)
+def test_the_end_of_a_turn_searches_folders_that_are_new_to_it(repo, command, created):
+    repo.write(".gitignore", "/build/\n")
+    repo.write(".git/info/exclude", "out/\n")
+    for folder in ("services/api", "services/out", "services/.env", "build/deep"):
+        repo.write(f"{folder}/main.py", "")
+    repo.around(command)
+    assert f"{created} was created" in repo.hook("Stop.first").stderr
+
+
+def test_the_end_of_an_ordinary_turn_does_not_walk_the_tree_again(repo, monkeypatch):
+    repo.write(".gitignore", "build/\n")
+    for name in ("api/.env", "api/build/main.py", "api/src/main.py"):
+        repo.write(name, "")
+    repo.around("touch api/new.py; mkdir api/__pycache__; rm -r api/src")
+    walks = []
+    monkeypatch.setattr(Survey, "expand", lambda *given: walks.append(given) or ([], {}))
+    assert decide(receive("claude", repo.payload("Stop.first"))) == Verdict()
+    assert not walks
 
 
 def test_the_watch_works_outside_git_and_in_a_linked_worktree(guarded):

@@ -1,7 +1,7 @@
 """What really changed on disk during a call.
 
-The patterns are expanded to a list at the start of a session and the end of a turn. A call then only stats that list,
-its folders and the call's own targets.
+The patterns are expanded to a list at the start of a session and, if the tree has gained a folder or a match, at the
+end of a turn. A call only stats that list, its folders and the call's own targets.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from handrail import patterns
 from handrail.model import AfterCall, BackgroundEnd, BeforeCall, Observed, SessionStart, TurnEnd
 from handrail.watch.ledger import Ledger
 from handrail.watch.survey import Survey
+from handrail.watch.trail import Trail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +73,9 @@ class Watch:
 
     def _end_turn(self, windows: list[tuple[float, float]], in_background: bool) -> list[Observed]:
         known = set(self.ledger.files)
-        changed = self._look(self._expand())
+        trail = self.ledger.last_trail()
+        holds = trail.saved.get("patterns") == self.survey.fingerprint and trail.still_holds(self.survey.watched)
+        changed = self._look(trail.files if holds else self._expand())
         if in_background:
             return self._blame(changed, restorable=False, certain=False)
 
@@ -85,7 +88,9 @@ class Watch:
         return self._blame(late, restorable=False, certain=True)
 
     def _expand(self) -> list[str]:
-        files, folders = self.survey.expand()
+        trail = self.ledger.trail = Trail({})
+        files, folders = self.survey.expand(trail)
+        trail.saved["patterns"] = self.survey.fingerprint  # last, so that half a trail is never followed
         manifest = self.ledger.manifest
         if manifest.get("patterns") != self.survey.fingerprint:
             self.ledger.files.clear()

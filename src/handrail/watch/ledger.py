@@ -9,6 +9,7 @@ import os
 from handrail.files import fingerprint, read_json, write_atomically
 from handrail.store import make_state_dir
 from handrail.watch.backups import Backups, signature
+from handrail.watch.trail import Trail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +35,14 @@ class Ledger:
         self.surveyed = "patterns" in self.manifest
         self.is_behind = os.path.exists(f"{self._stem}.behind")  # the last look could not be saved
         self.manifest_changed = False
+        self.trail: Trail | None = None  # longer still, so only a turn's end reads it
         self.files: dict[str, Json] = self.manifest.setdefault("files", {})
         # The version that each file had before an agent changed it; None for a file that the agent made.
         self.pending: dict[str, Json | None] = self.manifest.setdefault("pending", {})
+
+    def last_trail(self) -> Trail:
+        self.trail = self.trail or Trail(read_json(f"{self._stem}.trail.json"))
+        return self.trail
 
     def refresh(self, path: str, is_kept: Callable[[str], bool]) -> bool:
         """Note a file's present version. True if its content is not what it was."""
@@ -79,6 +85,8 @@ class Ledger:
         try:
             if self.manifest_changed:
                 write_atomically(f"{self._stem}.manifest.json", json.dumps(self.manifest))
+            if self.trail and self.trail.changed:
+                write_atomically(f"{self._stem}.trail.json", json.dumps(self.trail.saved), durable=False)
             write_atomically(f"{self._stem}.activity.json", json.dumps(self.activity), durable=False)
             if self.is_behind:
                 os.unlink(f"{self._stem}.behind")

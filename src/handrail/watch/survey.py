@@ -6,7 +6,8 @@ import os
 
 from handrail import patterns
 from handrail.files import fingerprint
-from handrail.project import CLUTTER, ancestors
+from handrail.project import ancestors
+from handrail.watch.trail import Trail, date_of, entries_of, ignore_files, subfolders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from handrail.model import Json
     from handrail.project import Project
 
-_NEVER_ENTERED = (".git", *CLUTTER)
 _MAX_OUTSIDE = 5_000
 
 
@@ -49,10 +49,13 @@ class Survey:
             if self._is_protected(path) or patterns.match(self.capped, path, self.project, anywhere=True)
         ]
 
-    def expand(self) -> tuple[list[str], dict[str, int]]:
+    def expand(self, trail: Trail | None = None) -> tuple[list[str], dict[str, int]]:
         """The watched files, and the folders in which new ones are likely, with their dates."""
+        trail = trail or Trail({})
+        if self.project.git_dir:
+            trail.note_ignore_file(os.path.join(self.project.git_dir, "info", "exclude"))
         folders = dict.fromkeys((self.top, *self._control_folders), 0)
-        files = [entry.path for folder in self._control_folders for entry in _entries(folder)]
+        files = [entry.path for folder in self._control_folders for entry in entries_of(folder)]
         skipped = self._ignored_folders()
         anchored = [pattern for pattern in self._positive if pattern["anchored"]]
         starts = [self.top] * (len(anchored) < len(self._positive))
@@ -60,29 +63,35 @@ class Survey:
             start = patterns.fixed_part(pattern, self.top)
             folders[next(folder for folder in ancestors(os.path.dirname(start)) if os.path.isdir(folder))] = 0
             if not os.path.isdir(start):
+                trail.read(start)  # it may become a folder
                 files += self.select([start])
             elif self.top not in starts or start != self.top:
                 starts.append(start)  # named outright, so entered even if git ignores it
         for start in dict.fromkeys(starts):
-            files += self._walk(start, skipped, folders)
+            files += self._walk(start, skipped, folders, trail)
+        trail.files += files
+        trail.left_out += skipped
         folders.update(dict.fromkeys(map(os.path.dirname, files), 0))
-        return files, {folder: _date(folder) for folder in folders}
+        return files, {folder: date_of(folder) for folder in folders}
+
+    def watched(self, entries: list[os.DirEntry[str]]) -> list[str]:
+        return self.select([entry.path for entry in entries if not entry.is_dir(follow_symlinks=False)])
 
     def newcomers(self, folders: dict[str, int]) -> list[str]:
         """Watched files in those of `folders` that have changed. Their dates are brought up to date."""
         files = []
         for folder, date in list(folders.items()):
-            if (current := _date(folder)) == date:
+            if (current := date_of(folder)) == date:
                 continue
             folders[folder] = current
-            entries = _entries(folder)
+            entries = entries_of(folder)
             paths = [entry.path for entry in entries if not entry.is_dir(follow_symlinks=False)]
             files += paths if folder in self._control_folders else self.select(paths)
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False) and entry.path not in folders and self._may_hold(entry.path):
                     folders[entry.path] = 0
-                    files += self._walk(entry.path, set(), folders)
-        folders.update({folder: _date(folder) for folder, date in folders.items() if not date})
+                    files += self._walk(entry.path, set(), folders, Trail({}))
+        folders.update({folder: date_of(folder) for folder, date in folders.items() if not date})
         return files
 
     def _may_hold(self, folder: str) -> bool:
@@ -91,11 +100,11 @@ class Survey:
         leads_on = any(f"{patterns.fixed_part(pattern, self.top)}/".startswith(f"{folder}/") for pattern in anchored)
         return leads_on or self._is_all_protected(folder)
 
-    def _walk(self, start: str, skipped: set[str], folders: dict[str, int]) -> list[str]:
+    def _walk(self, start: str, skipped: set[str], folders: dict[str, int], trail: Trail) -> list[str]:
         files, pending = [], [start]
         budget = float("inf") if self.project.worktree_of(start) else _MAX_OUTSIDE
         while pending and budget > 0:
-            entries = _entries(folder := pending.pop())
+            entries = trail.read(folder := pending.pop())
             budget -= len(entries)
             if (
                 folder != self.top
@@ -103,15 +112,12 @@ class Survey:
                 and self.project.worktree_of(folder) == folder
             ):
                 continue  # another worktree has a watch of its own
-            files += self.select([entry.path for entry in entries if not entry.is_dir(follow_symlinks=False)])
+            files += self.watched(entries)
+            for path in ignore_files(entries):
+                trail.note_ignore_file(path)
             if self._is_all_protected(folder):
                 folders[folder] = 0
-            below = (
-                entry.path
-                for entry in entries
-                if entry.is_dir(follow_symlinks=False) and entry.name not in _NEVER_ENTERED
-            )
-            pending += [path for path in below if path not in skipped or self._is_all_protected(path)]
+            pending += [path for path in subfolders(entries) if path not in skipped or self._is_all_protected(path)]
         return files
 
     def _ignored_folders(self) -> set[str]:
@@ -123,17 +129,3 @@ class Survey:
         # Git also lists a folder that merely holds nothing but ignored files, and then lists those too.
         parents = {folder for name in names for folder in ancestors(os.path.dirname(name.rstrip("/")))}
         return {os.path.join(self.top, name[:-1]) for name in names if name.endswith("/") and name[:-1] not in parents}
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except OSError:
-        return []
-
-
-def _date(folder: str) -> int:
-    try:
-        return os.stat(folder).st_ctime_ns
-    except OSError:
-        return -1

@@ -1,0 +1,74 @@
+"""What an expansion of the patterns rests on, so that the end of a turn can tell whether it still holds."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from handrail.project import CLUTTER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from handrail.model import Json
+
+    Entries = list[os.DirEntry[str]]
+
+_NEVER_ENTERED = (".git", *CLUTTER)
+_CLOCK_STEP = 2 * 10**9  # on the coarsest file systems, in nanoseconds
+
+
+class Trail:
+    """The files found, the folders read or left out, and git's ignore files. Losing it only costs a walk."""
+
+    def __init__(self, saved: Json) -> None:
+        self.saved, self.changed = saved, False
+        self.files: list[str] = saved.setdefault("files", [])
+        self.left_out: list[str] = saved.setdefault("left_out", [])
+        self._folders: dict[str, int] = saved.setdefault("folders", {})
+        self._ignore_files: dict[str, int] = saved.setdefault("ignore_files", {})
+
+    def read(self, folder: str) -> Entries:
+        date = date_of(folder)
+        # A folder that has only just changed can change again and keep its date, so it is read again next time.
+        self._folders[folder] = date if date < time.time_ns() - _CLOCK_STEP else 0
+        self.changed = True
+        return entries_of(folder)
+
+    def note_ignore_file(self, path: str) -> None:
+        self._ignore_files[path] = date_of(path)
+
+    def still_holds(self, watched: Callable[[Entries], list[str]]) -> bool:
+        """No ignore file has changed, and no folder has gained a folder, an ignore file or a `watched` file."""
+        if any(date_of(path) != date for path, date in self._ignore_files.items()):
+            return False
+        changed = [folder for folder, date in self._folders.items() if date_of(folder) != date]
+        entries = [entry for folder in changed for entry in self.read(folder)]
+        return not (
+            set(subfolders(entries)).difference(self._folders, self.left_out)
+            or set(ignore_files(entries)).difference(self._ignore_files)
+            or set(watched(entries)).difference(self.files)
+        )
+
+
+def entries_of(folder: str) -> Entries:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def subfolders(entries: Entries) -> list[str]:
+    return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name not in _NEVER_ENTERED]
+
+
+def ignore_files(entries: Entries) -> list[str]:
+    return [entry.path for entry in entries if entry.name == ".gitignore"]
+
+
+def date_of(path: str) -> int:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return -1
