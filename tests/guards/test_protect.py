@@ -4,11 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from handrail.files import write_atomically
 from handrail.hosts import receive
 from handrail.hosts.decision import decide
 from handrail.model import Action, Verdict
-from handrail.watch import ledger
 from handrail.watch.survey import Survey
 from support.scratch import for_model, for_user, guards_that_object, passed
 
@@ -231,7 +229,8 @@ def test_the_watch_works_outside_git_and_in_a_linked_worktree(guarded):
     assert text(guarded, ".env") == "PORT=1\n"
 
 
-def test_a_change_that_a_full_disk_kept_from_being_noted_blocks_no_later_call(repo, monkeypatch):
+@pytest.mark.parametrize("failing", ["ledger.write_atomically", "backups.Backups.take"])
+def test_a_change_that_a_full_disk_kept_from_being_noted_blocks_no_later_call(repo, monkeypatch, failing):
     def send(name):
         return decide(receive("claude", repo.payload(name, tool_use_id="call")))
 
@@ -241,7 +240,7 @@ def test_a_change_that_a_full_disk_kept_from_being_noted_blocks_no_later_call(re
     repo.write(".env", "A=1")
     send("SessionStart.startup")
     repo.write(".env", "A=2")
-    monkeypatch.setattr(ledger, "write_atomically", full)
-    assert "No space left" in send("PreToolUse.bash_ok").notices[0]
-    monkeypatch.setattr(ledger, "write_atomically", write_atomically)
+    with monkeypatch.context() as disk:
+        disk.setattr(f"handrail.watch.{failing}", full)
+        assert "No space left" in send("PreToolUse.bash_ok").notices[0]
     assert send("PostToolUse.bash_ok").action is Action.WARN

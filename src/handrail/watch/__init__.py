@@ -31,6 +31,13 @@ class Watch:
         self.ledger = Ledger(project.state_dir, survey.top)
 
     def observe(self, event: Event) -> list[Observed]:
+        try:
+            return self._observe(event)
+        except Exception:
+            self.ledger.fall_behind()
+            raise
+
+    def _observe(self, event: Event) -> list[Observed]:
         ledger, session = self.ledger, event.origin.session
         mine = ledger.activity.setdefault("sessions", {}).pop(session, {"background": [], "windows": []})
         ledger.activity["sessions"] = dict([*ledger.activity["sessions"].items(), (session, mine)][-_CALLS_KEPT:])

@@ -33,7 +33,8 @@ class Ledger:
         self.manifest = read_json(f"{self._stem}.manifest.json") or {"format": FORMAT, "top": top}
         self.activity = read_json(f"{self._stem}.activity.json")
         self.surveyed = "patterns" in self.manifest
-        self.is_behind = os.path.exists(f"{self._stem}.behind")  # the last look could not be saved
+        self.is_behind = os.path.exists(f"{self._stem}.behind")  # the last look could not be finished or saved
+        self._catches_up = self.is_behind
         self.manifest_changed = False
         self.trail: Trail | None = None  # longer still, so only a turn's end reads it
         self.files: dict[str, Json] = self.manifest.setdefault("files", {})
@@ -81,6 +82,11 @@ class Ledger:
             parts = (manifest.get(part, {}) for manifest in (self.manifest, *others) for part in ("files", "pending"))
             self.backups.prune({version["digest"] for part in parts for version in part.values() if version}, now)
 
+    def fall_behind(self) -> None:
+        """Tell the next look that what it finds may be older than its call."""
+        self._catches_up = False
+        os.close(os.open(f"{self._stem}.behind", os.O_CREAT, 0o600))  # an empty file fits on a full disk
+
     def close(self) -> None:
         try:
             if self.manifest_changed:
@@ -88,10 +94,10 @@ class Ledger:
             if self.trail and self.trail.changed:
                 write_atomically(f"{self._stem}.trail.json", json.dumps(self.trail.saved), durable=False)
             write_atomically(f"{self._stem}.activity.json", json.dumps(self.activity), durable=False)
-            if self.is_behind:
+            if self._catches_up:
                 os.unlink(f"{self._stem}.behind")
         except OSError:
-            os.close(os.open(f"{self._stem}.behind", os.O_CREAT, 0o600))  # an empty file fits on a full disk
+            self.fall_behind()
             raise
         finally:
             os.close(self._lock)
