@@ -208,6 +208,14 @@ def test_the_end_of_a_turn_searches_folders_that_are_new_to_it(repo, command, cr
     assert f"{created} was created" in repo.hook("Stop.first").stderr
 
 
+def test_the_end_of_a_turn_knows_an_old_folder_has_changed_by_its_date(repo, monkeypatch):
+    monkeypatch.setattr("handrail.watch.trail._CLOCK_STEP", 0)  # or else every folder here is too new to be dated
+    repo.write("services/api/main.py", "")
+    decide(receive("claude", repo.payload("SessionStart.startup")))
+    repo.around("echo A=1 > services/api/.env")
+    assert "services/api/.env was created" in repo.hook("Stop.first").stderr
+
+
 def test_the_end_of_an_ordinary_turn_does_not_walk_the_tree_again(repo, monkeypatch):
     repo.write(".gitignore", "build/\n")
     for name in ("api/.env", "api/build/main.py", "api/src/main.py"):
