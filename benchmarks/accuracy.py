@@ -10,8 +10,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from handrail.credentials import find_secrets
-from handrail.guards.claims import claims_completion
+from handrail.text.claims import claims_completion
+from handrail.text.credentials import find_secrets
 
 
 def claims(path):

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.credentials import find_secrets, mask
+from handrail.text.credentials import find_secrets, mask
 from support import secrets_gen
 from support.scratch import cases, github_token
 

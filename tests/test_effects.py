@@ -2,7 +2,7 @@
 
 import pytest
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 from handrail.shell import programs
 from handrail.shell.walk import read_script
 from support import shell_fixture

@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 
 from handrail import store
-from handrail.model import Origin
+from handrail.model.events import Origin
 from handrail.policy.json_schema import json_schema
 from support.scratch import DATA
 

@@ -1,11 +1,11 @@
 import pytest
 
-from handrail import patterns
 from handrail.guards import BUILT_IN
 from handrail.policy import PolicyError
 from handrail.policy.compiler import compile_policy
 from handrail.policy.starter import STARTER
-from handrail.project import find_project
+from handrail.repo import patterns
+from handrail.repo.project import find_project
 
 
 def compiled(text):

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from handrail.credentials import find_secrets
 from handrail.hosts import receive
 from handrail.hosts.decision import decide
 from handrail.shell.walk import read_script
+from handrail.text.credentials import find_secrets
 from support import fuzzing, secrets_gen
 from support.scratch import DATA, for_user
 

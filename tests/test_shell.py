@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 from handrail.shell.walk import read_script
 
 

@@ -10,10 +10,11 @@ from handrail.hosts import HOSTS, receive
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.decision import decide
 from handrail.live.disk import DiskWorld
-from handrail.model import BeforeCall, Call, FileChange, Origin, Verdict
+from handrail.model.events import BeforeCall, Call, FileChange, Origin
+from handrail.model.verdicts import Verdict
 from handrail.policy import read_policy
-from handrail.project import find_project
-from handrail.wording import printable
+from handrail.repo.project import find_project
+from handrail.text.wording import printable
 
 Action = Literal["pass", "inform", "warn", "ask", "block"]
 StrPath = str | os.PathLike[str]

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from handrail.guards import configured, is_concerned, load_guard
-from handrail.model import (
-    Action,
-    AfterCall,
-    BackgroundEnd,
-    BeforeCall,
-    Context,
-    Finding,
-    Notice,
-    Remember,
-    Ruling,
-    Verdict,
-)
-from handrail.wording import describe, printable, render, subject_of
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Event
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, Context, Finding, Notice, Remember, Ruling, Verdict
+from handrail.text.wording import describe, printable, render, subject_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from handrail.guards.world import World
-    from handrail.model import Event, Json
+
 
 MODES = {"on": Action.INFORM, "warn": Action.WARN, "ask": Action.ASK, "block": Action.BLOCK}
 _ASKED = "engine.asked"

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from handrail.project import find_project
+from handrail.repo.project import find_project
 from handrail.store import waivers
 from support.scratch import github_token, passed
 

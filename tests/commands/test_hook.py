@@ -10,7 +10,7 @@ import pytest
 from handrail.guards import context_cap
 from handrail.hosts.claude.events import Payload
 from handrail.hosts.decision import decide
-from handrail.model import Action, Verdict
+from handrail.model.verdicts import Action, Verdict
 from support.scratch import DATA, for_user, github_token, passed
 
 SECRET = f"token = '{github_token()}'"

@@ -1,4 +1,4 @@
-from handrail.guards.approval import concerns_approval
+from handrail.text.approvals import concerns_approval
 from support.scratch import cases, for_model, passed
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from handrail.guards.claims import claims_completion
+from handrail.text.claims import claims_completion
 from support.scratch import DATA, cases, for_model, for_user, passed
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from handrail.hosts import receive
 from handrail.hosts.decision import decide
-from handrail.model import Action, Verdict
+from handrail.model.verdicts import Action, Verdict
 from handrail.watch.survey import Survey
 from support.scratch import for_model, for_user, guards_that_object, passed
 

@@ -2,9 +2,10 @@ import pytest
 
 from handrail.engine import judge
 from handrail.guards.world import World
-from handrail.model import Action, AfterCall, BeforeCall, Call, Origin, Outcome, Prompt
+from handrail.model.events import AfterCall, BeforeCall, Call, Origin, Outcome, Prompt
+from handrail.model.verdicts import Action
 from handrail.policy.compiler import compile_policy
-from handrail.project import Project
+from handrail.repo.project import Project
 from support.scratch import cases, passed
 
 POLICY = compile_policy("[retry_loop]", "handrail.toml")[1]

@@ -6,7 +6,7 @@ import pytest
 
 from handrail import Judge
 from handrail.hosts import receive
-from handrail.model import Edit, FileChange, Outcome
+from handrail.model.events import Edit, FileChange, Outcome
 from handrail.shell.patch import read_patch
 from support.scratch import DATA, github_token, guards_that_object
 

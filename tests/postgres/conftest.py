@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.policy.postgres import Postgres
 from handrail.postgres.checks import CHECKS
 from handrail.postgres.run import examine, loaded

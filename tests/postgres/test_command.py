@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.postgres import server as servers
 from handrail.postgres.server import connect
 from support.databases import GRANT, NOTES

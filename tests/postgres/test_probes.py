@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from support.databases import GRANT, NOTES
 
 

@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from handrail.hosts.claude.transcript import Reader
-from handrail.model import Event, UserError
+from handrail.model.events import Event
+from handrail.model.verdicts import UserError
 from handrail.postgres.scripts import parse_script
 from handrail.shell.attempts import read_attempt
 from handrail.shell.disk import Disk

@@ -5,7 +5,7 @@ import random
 import time
 import uuid
 
-from handrail.model import Origin
+from handrail.model.events import Origin
 from handrail.store import Store
 
 

@@ -12,16 +12,16 @@ from functools import cache
 from pathlib import Path
 
 from handrail.engine import judge
-from handrail.files import read_text
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.install import install
 from handrail.hosts.git.install import keep_hooked
 from handrail.hosts.hookfile import Scope
 from handrail.live.disk import DiskWorld
-from handrail.model import BeforeCall, Call, Origin
+from handrail.model.events import BeforeCall, Call, Origin
 from handrail.policy import read_policy
 from handrail.policy.compiler import compile_policy
-from handrail.project import find_project
+from handrail.repo.files import read_text
+from handrail.repo.project import find_project
 from support.secrets_gen import Dice, crc_token
 
 DATA = Path(__file__).parents[1] / "data"

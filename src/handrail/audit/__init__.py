@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from handrail.wording import printable
+from handrail.text.wording import printable
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from glob import glob
 from pathlib import Path
 
 from handrail.audit.sources import Snippet
-from handrail.files import read_json, read_text
 from handrail.gates.tree import Tree
-from handrail.git import ask_git
-from handrail.model import Json
+from handrail.model.record import Json
+from handrail.repo.files import read_json, read_text
+from handrail.repo.git import ask_git
 from handrail.shell.entrypoints import Entrypoint, makefile_in
 
 _RULE = re.compile(

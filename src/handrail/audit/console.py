@@ -10,11 +10,11 @@ from pathlib import Path
 
 from handrail.audit import Flaw
 from handrail.audit.sources import Snippet
-from handrail.credentials import mask
 from handrail.gates.process import run_program
 from handrail.gates.workspace import Workspace, scratch_folder
-from handrail.units import duration
-from handrail.wording import printable
+from handrail.text.credentials import mask
+from handrail.text.units import duration
+from handrail.text.wording import printable
 
 _ANYTHING = ("...", "…")
 _DIFF_LINES = 30

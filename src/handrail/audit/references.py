@@ -8,7 +8,7 @@ from pathlib import Path
 from handrail.audit import Flaw
 from handrail.audit.catalogue import Catalogue
 from handrail.audit.sources import Snippet
-from handrail.model import UNKNOWN, Command
+from handrail.model.events import UNKNOWN, Command
 from handrail.shell.entrypoints import Entrypoint, entrypoint
 from handrail.shell.walk import read_script
 

@@ -8,12 +8,12 @@ from handrail.audit import Flaw, console, workflows
 from handrail.audit.catalogue import Catalogue
 from handrail.audit.references import missing_names
 from handrail.audit.sources import Snippet, read_document, read_workflow
-from handrail.files import read_text
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, workspace
-from handrail.model import Json
-from handrail.patterns import compile_pattern
-from handrail.project import POLICY_FILE
+from handrail.model.record import Json
+from handrail.repo.files import read_text
+from handrail.repo.patterns import compile_pattern
+from handrail.repo.project import POLICY_FILE
 
 _FOR_AGENTS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "**/.claude/skills/**/*.md", "/.claude/commands/**/*.md")
 _UNLESS_LISTED = ("/README.md", "/CONTRIBUTING.md", "/docs/**/*.md")

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 from markdown_it import MarkdownIt
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.shell.walk import read_script
 
 _SKIP = re.compile(r"<!--\s*handrail:\s*skip\b")

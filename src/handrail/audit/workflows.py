@@ -8,8 +8,9 @@ from handrail.audit import Flaw
 from handrail.audit.catalogue import Catalogue
 from handrail.audit.references import line_of
 from handrail.audit.sources import Snippet
-from handrail.model import Command, Json
-from handrail.project import POLICY_FILE
+from handrail.model.events import Command
+from handrail.model.record import Json
+from handrail.repo.project import POLICY_FILE
 from handrail.shell.entrypoints import entrypoint
 from handrail.shell.options import Options
 from handrail.shell.purpose import SCAFFOLDING

@@ -6,14 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from handrail import patterns, units
 from handrail.commands.output import pick, say
 from handrail.guards import configured
-from handrail.model import Origin, UserError
+from handrail.model.events import Origin
+from handrail.model.verdicts import UserError
 from handrail.policy import read_policy
-from handrail.project import Project, find_project
+from handrail.repo import patterns
+from handrail.repo.project import Project, find_project
 from handrail.store import Store, StoreError, waivers
-from handrail.wording import printable
+from handrail.text import units
+from handrail.text.wording import printable
 
 
 def allow(

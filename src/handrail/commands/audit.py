@@ -5,8 +5,8 @@ from dataclasses import asdict
 from handrail.commands.output import AsJson, print_json, say, show_output, working
 from handrail.gates.tree import Tree
 from handrail.policy import read_policy
-from handrail.project import find_project
-from handrail.units import count
+from handrail.repo.project import find_project
+from handrail.text.units import count
 
 _NOUNS = {"commands": "console command", "names": "named script", "steps": "workflow step", "gates": "gate"}
 

@@ -8,13 +8,14 @@ from handrail.commands.gate import as_object, run_gates
 from handrail.commands.output import AsJson, print_json, say, show_ruling
 from handrail.engine import judge
 from handrail.gates.tree import Tree
-from handrail.git import ask_git, resolve_commit, run_git
 from handrail.hosts.git.history import changes_in
 from handrail.live.disk import DiskWorld, Host
-from handrail.model import Action, Commit, Origin, UserError
+from handrail.model.events import Commit, Origin
+from handrail.model.verdicts import Action, UserError
 from handrail.policy import read_policy
-from handrail.project import POLICY_FILE, find_project
-from handrail.units import count
+from handrail.repo.git import ask_git, resolve_commit, run_git
+from handrail.repo.project import POLICY_FILE, find_project
+from handrail.text.units import count
 
 
 def check(

@@ -28,7 +28,7 @@ from handrail.commands import (
     uninstall,
 )
 from handrail.commands.output import complain
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 
 app = typer.Typer(
     add_completion=False,

@@ -10,19 +10,20 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from handrail import units
 from handrail.commands.output import AsJson, complain, console, label_text, print_json, say
 from handrail.commands.task import remark, require_person, summary
 from handrail.crew import Plan
 from handrail.crew.board import read_board, sole_runner
 from handrail.crew.preflight import obstacles
 from handrail.crew.runner import Crew
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.policy import read_policy
-from handrail.project import SLOT_VARIABLE, Project, find_project
+from handrail.repo.project import SLOT_VARIABLE, Project, find_project
 from handrail.tasks.records import RUNNING, VERIFIED, with_records
 from handrail.tasks.schema import read_tasks
-from handrail.wording import printable
+from handrail.text import units
+from handrail.text.wording import printable
 
 
 def run(

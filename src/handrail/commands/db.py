@@ -10,15 +10,16 @@ from typing import Annotated
 import tomlkit
 import typer
 
-from handrail.changes import Change
 from handrail.commands.output import AsJson, DryRun, carry_out, print_json, say, working
-from handrail.credentials import mask
-from handrail.files import read_text
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.policy import read_policy
 from handrail.policy.postgres import CHECK_KEYS, configured_checks
 from handrail.postgres import Flaw
-from handrail.project import Project, find_project
+from handrail.repo.changes import Change
+from handrail.repo.files import read_text
+from handrail.repo.project import Project, find_project
+from handrail.text.credentials import mask
 
 DSN_VARIABLE = "HANDRAIL_DSN"
 Dsn = Annotated[

@@ -12,14 +12,15 @@ from handrail.gates.records import PROVEN, Records
 from handrail.hosts.adapter import Adapter, Undelivered, Wiring
 from handrail.hosts.checks import Check, Status
 from handrail.hosts.git import install as git
-from handrail.model import Json, Origin, SessionStart
+from handrail.model.events import Origin, SessionStart
+from handrail.model.record import Json
 from handrail.policy import PolicyError, policy_in_force, read_policy
-from handrail.project import Project, find_project
 from handrail.prove.stage import Stage
+from handrail.repo.project import Project, find_project
 from handrail.store import Store, StoreError
 from handrail.store.log import Log
 from handrail.tasks.schema import read_tasks
-from handrail.units import duration
+from handrail.text.units import duration
 
 _RECENT_SECONDS = 7 * 86400
 _ERRORS_SHOWN = 5

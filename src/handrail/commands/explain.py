@@ -11,11 +11,12 @@ from handrail.engine import judge
 from handrail.guards import GUARDS, configured
 from handrail.hosts.claude.host import Claude
 from handrail.live.disk import DiskWorld
-from handrail.model import Action, BeforeCall, Call, FileChange, Origin, UserError
+from handrail.model.events import BeforeCall, Call, FileChange, Origin
+from handrail.model.verdicts import Action, UserError
 from handrail.policy import read_policy
-from handrail.project import find_project
+from handrail.repo.project import find_project
 from handrail.shell.walk import read_script
-from handrail.wording import printable
+from handrail.text.wording import printable
 
 
 def explain(

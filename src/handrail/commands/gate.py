@@ -7,10 +7,12 @@ import typer
 from handrail.commands.output import AsJson, pick, print_json, say, show_output, working
 from handrail.gates.runner import Runner
 from handrail.gates.tree import Tree
-from handrail.git import resolve_commit
-from handrail.model import GateResult, Json, Origin, UserError
+from handrail.model.events import Origin
+from handrail.model.record import Json
+from handrail.model.verdicts import GateResult, UserError
 from handrail.policy import read_policy
-from handrail.project import find_project
+from handrail.repo.git import resolve_commit
+from handrail.repo.project import find_project
 
 
 def gate(

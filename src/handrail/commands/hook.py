@@ -7,8 +7,8 @@ import sys
 
 from handrail.hosts import HOSTS, receive
 from handrail.hosts.decision import decide
-from handrail.model import Reply, UserError
-from handrail.wording import describe, printable
+from handrail.model.verdicts import Reply, UserError
+from handrail.text.wording import describe, printable
 
 
 def hook(host: str = "claude") -> None:

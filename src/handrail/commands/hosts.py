@@ -7,7 +7,7 @@ import typer
 
 from handrail.hosts import HOSTS, adapter_for
 from handrail.hosts.adapter import Adapter, adapters_in_use
-from handrail.project import Project
+from handrail.repo.project import Project
 
 Host = StrEnum("Host", HOSTS)  # type: ignore[misc]
 Hosts = Annotated[

@@ -6,20 +6,20 @@ from typing import Annotated
 
 import typer
 
-from handrail.changes import Change
 from handrail.commands.hosts import Host, Hosts, chosen
 from handrail.commands.output import Directory, DryRun, carry_out, say
 from handrail.commands.prove import run_proofs
-from handrail.files import fingerprint, read_text
 from handrail.guards import BUILT_IN
 from handrail.hosts.git import install as git
 from handrail.hosts.hookfile import Scope
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.policy import adopt_policy, read_policy
 from handrail.policy.compiler import compile_policy
 from handrail.policy.starter import receipt_path, starter, with_only
-from handrail.project import Project, find_project
 from handrail.prove.guards import guard_names
+from handrail.repo.changes import Change
+from handrail.repo.files import fingerprint, read_text
+from handrail.repo.project import Project, find_project
 
 
 def init(

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from handrail import units
 from handrail.commands.output import say, say_plainly
 from handrail.history.night import agent_name, gist
-from handrail.model import Json, UserError
-from handrail.project import find_project
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.project import find_project
 from handrail.store import Entry
 from handrail.store.log import Log
+from handrail.text import units
 
 SINCE_HELP = "A duration such as 8h, or a date and time such as 2026-03-01T18:00."
 

@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 from rich.text import Text
 
-from handrail.changes import Change
-from handrail.model import UserError
-from handrail.project import Project
-from handrail.wording import printable
+from handrail.model.verdicts import UserError
+from handrail.repo.changes import Change
+from handrail.repo.project import Project
+from handrail.text.wording import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]

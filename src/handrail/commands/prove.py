@@ -15,15 +15,16 @@ from handrail.commands.output import AsJson, pick, print_json, say, show_output,
 from handrail.gates.records import PROVEN
 from handrail.gates.tree import Tree
 from handrail.hosts.adapter import Adapter, adapters_in_use
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.policy import read_policy
 from handrail.policy.postgres import configured_checks
-from handrail.project import Project, find_project
 from handrail.prove.gates import GateProof, prove_gate, share_out
 from handrail.prove.guards import COMMIT, Proof, guard_names, prove_commits, prove_guards
 from handrail.prove.record import note_proofs
+from handrail.repo.project import Project, find_project
 from handrail.tasks.schema import read_tasks
-from handrail.units import count
+from handrail.text.units import count
 
 
 def prove(

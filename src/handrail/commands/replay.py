@@ -9,15 +9,16 @@ import typer
 
 from handrail.commands.log import as_object, show
 from handrail.commands.output import AsJson, reading, say
-from handrail.files import read_text
 from handrail.history.replay import Replay
 from handrail.hosts.claude import transcript_folder
 from handrail.hosts.claude.transcript import sessions_in, transcripts_of
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.policy import read_policy
 from handrail.policy.compiler import compile_policy
-from handrail.project import Project, find_project
-from handrail.units import count
+from handrail.repo.files import read_text
+from handrail.repo.project import Project, find_project
+from handrail.text.units import count
 
 Transcripts = Annotated[
     list[Path] | None,

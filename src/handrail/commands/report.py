@@ -12,16 +12,17 @@ from handrail.commands.log import SINCE_HELP, as_object, moment
 from handrail.commands.output import AsJson, print_json, reading, say
 from handrail.commands.replay import PolicyFile, Transcripts, open_replay, policy_from, require_events
 from handrail.commands.task import summary
-from handrail.files import write_atomically
 from handrail.history.controls import controls
 from handrail.history.night import Night, Report, gist
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.policy import PolicyError, policy_in_force, read_policy
-from handrail.project import Project, find_project
+from handrail.repo.files import write_atomically
+from handrail.repo.project import Project, find_project
 from handrail.store.log import Log
 from handrail.tasks.records import with_records
 from handrail.tasks.schema import read_tasks
-from handrail.units import count
+from handrail.text.units import count
 
 _DEFAULT_FILE, _DEFAULT_SINCE = "handrail-report.html", "24h"
 

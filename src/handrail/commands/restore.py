@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from handrail import patterns
 from handrail.commands.output import DryRun, say
-from handrail.model import UserError
-from handrail.project import find_project
+from handrail.model.verdicts import UserError
+from handrail.repo import patterns
+from handrail.repo.project import find_project
 from handrail.watch.ledger import Ledger, watched_worktrees
 
 

@@ -8,18 +8,19 @@ from typing import Annotated
 import tomlkit
 import typer
 
-from handrail.changes import Change
 from handrail.commands.output import AsJson, carry_out, print_json, say, show_output, working
 from handrail.crew.board import read_board
 from handrail.crew.worktrees import crew_folder
 from handrail.gates.tree import Tree
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.policy import read_policy
-from handrail.project import ROLE_VARIABLE, TASK_VARIABLE, Project, find_project
+from handrail.repo.changes import Change
+from handrail.repo.project import ROLE_VARIABLE, TASK_VARIABLE, Project, find_project
 from handrail.tasks import accept
 from handrail.tasks.records import BLOCKED, OPEN, RUNNING, VERIFIED, add_evidence, updating, with_records
 from handrail.tasks.schema import read_tasks
-from handrail.wording import printable
+from handrail.text.wording import printable
 
 Id = Annotated[str, typer.Argument(metavar="ID", envvar=TASK_VARIABLE, help="The name of its file, without .toml.")]
 _PUBLIC = ("id", "status", "title", "role", "after", "waits_for", "attempts", "reason")

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-from handrail.changes import Change
 from handrail.commands.hosts import Hosts
 from handrail.commands.output import Directory, DryRun, carry_out, say
-from handrail.files import fingerprint, read_text
-from handrail.git import ask_git
 from handrail.hosts import HOSTS, adapter_for
 from handrail.hosts.git import install as git
 from handrail.hosts.hookfile import Scope
 from handrail.policy.starter import receipt_path
-from handrail.project import Project, find_project
+from handrail.repo.changes import Change
+from handrail.repo.files import fingerprint, read_text
+from handrail.repo.git import ask_git
+from handrail.repo.project import Project, find_project
 
 
 def uninstall(

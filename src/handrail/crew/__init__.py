@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from handrail.model import Json
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.repo.project import Project
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from handrail.crew import Halt, Plan
 from handrail.crew.board import Board
 from handrail.gates.process import pause, run_program
 from handrail.gates.workspace import Workspace
-from handrail.git import ask_git
 from handrail.hosts.claude import headless
-from handrail.model import Json
-from handrail.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE
-from handrail.units import duration
-from handrail.wording import printable
+from handrail.model.record import Json
+from handrail.repo.git import ask_git
+from handrail.repo.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE
+from handrail.text.units import duration
+from handrail.text.wording import printable
 
 _TRY_LATER = 75  # EX_TEMPFAIL, by which any agent can report an outage
 _OUTAGE = re.compile(

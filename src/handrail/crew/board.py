@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from handrail.files import read_json, write_atomically
-from handrail.model import Json, UserError
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.files import read_json, write_atomically
+from handrail.repo.project import Project
 from handrail.store import make_state_dir
 
 FORMAT = 1

@@ -3,7 +3,8 @@
 from handrail.crew import Plan
 from handrail.guards import briefing
 from handrail.live.disk import DiskWorld, Host
-from handrail.model import Json, Origin
+from handrail.model.events import Origin
+from handrail.model.record import Json
 
 _LIMIT = 100_000
 _WORK = """\

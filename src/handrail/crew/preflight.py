@@ -7,21 +7,22 @@ from collections.abc import Iterator
 from itertools import permutations
 from pathlib import Path
 
-from handrail import __version__, patterns
+from handrail import __version__
 from handrail.crew import Plan
 from handrail.crew.board import Board
 from handrail.crew.worktrees import tip_of
 from handrail.gates.records import PROVEN, Records, digest
 from handrail.gates.tree import Tree
-from handrail.git import ask_git
 from handrail.guards.territory import Territory
 from handrail.hosts import adapter_for
 from handrail.hosts.claude import headless
 from handrail.hosts.claude.health import read_wiring
 from handrail.hosts.git.install import keep_hooked
-from handrail.model import Json
-from handrail.project import BRANCH_PREFIX
+from handrail.model.record import Json
 from handrail.prove.guards import COMMIT, guard_names, prove_commits, prove_guards
+from handrail.repo import patterns
+from handrail.repo.git import ask_git
+from handrail.repo.project import BRANCH_PREFIX
 
 
 def obstacles(plan: Plan, board: Board) -> list[str]:

@@ -14,13 +14,13 @@ from handrail.crew.worktrees import Worktree, contains, crew_folder, git
 from handrail.gates.process import STOP, Stopped, pause
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, prepare
-from handrail.git import GitError
 from handrail.hosts.git.install import keep_hooked
-from handrail.model import Json
-from handrail.project import BRANCH_PREFIX
+from handrail.model.record import Json
+from handrail.repo.git import GitError
+from handrail.repo.project import BRANCH_PREFIX
 from handrail.tasks.records import BLOCKED, FAILED, OPEN, RUNNING, add_evidence, record_of, updating, with_records
-from handrail.units import duration
-from handrail.wording import printable
+from handrail.text.units import duration
+from handrail.text.wording import printable
 
 _ORPHAN_SECONDS = 1.5  # what a killed runner's agents take to follow it
 

@@ -12,11 +12,13 @@ from handrail.engine import judge
 from handrail.gates.runner import Runner
 from handrail.gates.tree import SYMLINK, Tree
 from handrail.gates.workspace import SetupFailed, prepare
-from handrail.git import ask_git
 from handrail.guards.territory import Territory
 from handrail.hosts.git.history import changes_in
 from handrail.live.disk import DiskWorld, Host
-from handrail.model import Action, Commit, Json, Origin, UserError
+from handrail.model.events import Commit, Origin
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, UserError
+from handrail.repo.git import ask_git
 from handrail.tasks.accept import failure_in, run_accept
 from handrail.tasks.records import RUNNING, VERIFIED, add_evidence, record_of, updating, with_records
 

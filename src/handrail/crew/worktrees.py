@@ -5,11 +5,11 @@ import threading
 from functools import cache
 from pathlib import Path
 
-from handrail.files import fingerprint, read_text
 from handrail.gates.process import clean_environment
 from handrail.gates.workspace import remove_folder
-from handrail.git import GitError, ask_git, run_git
-from handrail.project import CLUTTER, Project
+from handrail.repo.files import fingerprint, read_text
+from handrail.repo.git import GitError, ask_git, run_git
+from handrail.repo.project import CLUTTER, Project
 
 KEPT_REFS = "refs/handrail/tasks"
 _ADMINISTRATION = threading.RLock()  # git fails on a worktree that is half made

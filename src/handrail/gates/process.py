@@ -15,11 +15,11 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from handrail.credentials import mask
-from handrail.git import ask_git
-from handrail.project import AGENT_MARKERS, SCRATCH_VARIABLE, STATE_DIR_VARIABLE, TASK_VARIABLE
-from handrail.units import duration
-from handrail.wording import printable
+from handrail.repo.git import ask_git
+from handrail.repo.project import AGENT_MARKERS, SCRATCH_VARIABLE, STATE_DIR_VARIABLE, TASK_VARIABLE
+from handrail.text.credentials import mask
+from handrail.text.units import duration
+from handrail.text.wording import printable
 
 # It leads the process group, and ends it when its input closes: when we are done, or have been killed.
 _GUARDIAN = "trap '' TERM; read _; kill 0; sleep 1; kill -9 0"

@@ -8,9 +8,10 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from handrail.files import read_json, read_text, write_atomically
-from handrail.model import Edit, FileChange, Json
-from handrail.project import Project
+from handrail.model.events import Edit, FileChange
+from handrail.model.record import Json
+from handrail.repo.files import read_json, read_text, write_atomically
+from handrail.repo.project import Project
 from handrail.shell.entrypoints import entrypoint, makefile_in
 from handrail.shell.walk import read_script
 from handrail.store import make_state_dir

@@ -12,8 +12,10 @@ from handrail.gates.process import Run, environment_in, pause
 from handrail.gates.records import Records, digest, scripts_of
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, Workspace, workspace
-from handrail.model import GateResult, Json, Origin
-from handrail.project import Project, own_command
+from handrail.model.events import Origin
+from handrail.model.record import Json
+from handrail.model.verdicts import GateResult
+from handrail.repo.project import Project, own_command
 from handrail.store import Store, StoreError, make_state_dir
 
 # A gate that is never cached and too slow for a hook could otherwise never be passed there.

@@ -8,10 +8,10 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
-from handrail import patterns
-from handrail.git import ask_git, run_git
-from handrail.model import Json
-from handrail.project import CLUTTER, POLICY_FILE, Project
+from handrail.model.record import Json
+from handrail.repo import patterns
+from handrail.repo.git import ask_git, run_git
+from handrail.repo.project import CLUTTER, POLICY_FILE, Project
 
 SYMLINK, SUBMODULE = "120000", "160000"  # git's modes
 

@@ -11,13 +11,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail.files import read_text
 from handrail.gates.dependencies import Move, OutOfTime, installed_folders
 from handrail.gates.process import Run, environment_in, run_command
 from handrail.gates.tree import Tree
-from handrail.git import ask_git, git_environment, run_git
-from handrail.model import Json
-from handrail.project import CLUTTER, POLICY_FILE
+from handrail.model.record import Json
+from handrail.repo.files import read_text
+from handrail.repo.git import ask_git, git_environment, run_git
+from handrail.repo.project import CLUTTER, POLICY_FILE
 
 _PREFIX = "handrail-workspace-"
 _ENVIRONMENTS = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")

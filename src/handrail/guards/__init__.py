@@ -9,8 +9,9 @@ A guard is a module with two functions:
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 
-from handrail.model import (
+from handrail.model.events import (
     AfterCall,
     BackgroundEnd,
     BeforeCall,
@@ -27,15 +28,14 @@ from handrail.model import (
     SubagentStart,
     TurnEnd,
 )
-from handrail.record import Record
+from handrail.model.record import Json, Record
+from handrail.model.verdicts import Context, Finding, Notice, Remember
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Protocol, TypeAlias
 
     from handrail.guards.world import World
-    from handrail.model import Context, Finding, Json, Notice, Remember
 
     Results: TypeAlias = Iterator[Context | Finding | Notice | Remember]
 

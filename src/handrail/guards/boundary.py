@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from handrail import patterns
 from handrail.guards import Trial, before_change, before_shell
 from handrail.guards.company import Company
 from handrail.guards.territory import Territory, is_temporary
-from handrail.model import UNKNOWN, BeforeCall, Commit, FileChange, Finding, Notice, SubagentEnd, TurnEnd
-from handrail.project import BRANCH_PREFIX, ROLE_VARIABLE
+from handrail.model.events import UNKNOWN, BeforeCall, Command, Commit, Event, FileChange, SubagentEnd, TurnEnd
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, Notice
+from handrail.repo import patterns
+from handrail.repo.project import BRANCH_PREFIX, ROLE_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Command, Event, Json
+
 
 _MAX_BLOCKS = 2
 _UNDOING = ("checkout", "shelve")

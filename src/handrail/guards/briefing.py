@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from handrail.guards import Trial
-from handrail.model import Context, Origin, SessionStart, SubagentStart
+from handrail.model.events import Event, Origin, SessionStart, SubagentStart
+from handrail.model.record import Json
+from handrail.model.verdicts import Context
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Event, Json
+
 
 LIMIT = 9_400  # past 10,000 in all, Claude Code shows only a preview
 _FOOTER_ROOM, _SMALLEST_CUT = 600, 300
@@ -57,7 +58,7 @@ def sections(origin: Origin, settings: Json, world: World) -> Iterator[tuple[str
 
 
 def fit(parts: list[tuple[str, str, int]], limit: int) -> str:
-    from handrail.credentials import mask
+    from handrail.text.credentials import mask
 
     kept, omitted, room = [], [], limit - _FOOTER_ROOM
     # A part is held to its share only if they do not all fit.

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from handrail.model import Finding
-from handrail.patterns import covers
-from handrail.project import AGENT_MARKERS
+from collections.abc import Iterator, Sequence
+
+from handrail.model.events import Command
+from handrail.model.verdicts import Finding
+from handrail.repo.patterns import covers
+from handrail.repo.project import AGENT_MARKERS
 from handrail.shell.options import GIT_OPTIONS, Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
     from handrail.guards.world import World
-    from handrail.model import Command
+
 
 _SETTINGS = ("core.hooksPath", "hook.handrail", "hook.reference-transaction")
 _COMMITTING = ("commit", "merge", "cherry-pick", "revert", "am", "rebase", "pull", "update-ref")

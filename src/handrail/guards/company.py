@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from handrail.model import AfterCall, BeforeCall, Commit, Origin, Prompt, Remember, SubagentEnd, TurnEnd
-from handrail.project import POLICY_FILE
+from collections.abc import Iterator
+
+from handrail.model.events import AfterCall, BeforeCall, Commit, Event, Origin, Prompt, SubagentEnd, TurnEnd
+from handrail.model.record import Json
+from handrail.model.verdicts import Remember
+from handrail.repo.project import POLICY_FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards.territory import Territory
     from handrail.guards.world import World
-    from handrail.model import Event, Json
+
 
 _OWN, _ALL = "boundary.own", "boundary.all"
 _AGENTS_KEPT, _PATHS_KEPT = 30, 200

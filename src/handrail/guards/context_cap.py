@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from handrail import patterns
 from handrail.guards import Trial, before_change, proposed
-from handrail.model import FileChange, Finding
+from handrail.model.events import Event, FileChange
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding
+from handrail.repo import patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Event, Json
+
 
 _ADVICE = "Shorten it or drop what is stale, or move detail to another file and link to it. Shrinking it always passes."
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from handrail.guards import rule
+from handrail.model.events import Event
+from handrail.model.record import Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results, Trial
     from handrail.guards.world import World
-    from handrail.model import Event, Json
 
 
 def check(event: Event, settings: Json, world: World) -> Results:

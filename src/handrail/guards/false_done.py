@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from handrail.guards import Trial
-from handrail.model import AfterCall, Call, Finding, Notice, Origin, Outcome, Prompt, Remember, Task, TurnEnd
+from handrail.model.events import AfterCall, Call, Event, Origin, Outcome, Prompt, Task, TurnEnd
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, Notice, Remember
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Event, Json
+
 
 MAX_BLOCKS = 2
 _OPEN = ("pending", "in_progress")
@@ -52,7 +54,7 @@ def _track(event: AfterCall, world: World) -> Results:
 
 def _judge(event: TurnEnd, world: World) -> Results:
     from handrail.guards import gate
-    from handrail.guards.claims import claims_completion
+    from handrail.text.claims import claims_completion
 
     claims = claims_completion(event.message)
     tasks = _tasks(event.origin, world) if claims else {}
@@ -136,7 +138,7 @@ def _dropped(id: str, title: str, tasks: dict[str, Task]) -> bool:
 
 
 def _storable(title: str) -> str:
-    from handrail.credentials import mask
+    from handrail.text.credentials import mask
 
     return mask(title)[:200]
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from handrail import patterns
 from handrail.guards import Trial, around_script, before_change, before_shell, proposed
-from handrail.model import Commit, Edit, FileChange, Finding
+from handrail.model.events import Commit, Edit, Event, FileChange
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, Observed
+from handrail.repo import patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Event, Json, Observed
+
 
 _VERBS = {"delete": "deleted", "shelve": "stashed away", "checkout": "overwritten by git", "append": "appended to"}
 _ADVICE = (

@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from handrail import units
+from collections.abc import Iterator
+
 from handrail.guards import Trial
-from handrail.model import (
+from handrail.model.events import (
     AfterCall,
     BackgroundEnd,
     BeforeCall,
     Call,
+    Command,
+    Event,
     FileChange,
-    Finding,
     Origin,
     Outcome,
     Prompt,
-    Remember,
 )
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, Remember
+from handrail.text import units
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Command, Event, Json
     from handrail.shell.outcomes import Attempt
+
 
 SAME_ERROR_LIMIT = 6
 _KEY = "retry_loop"

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
-from handrail import patterns
 from handrail.guards import Trial, before_change, before_shell
-from handrail.model import BeforeCall, Call, FileChange, Finding, Origin
+from handrail.model.events import BeforeCall, Call, Event, FileChange, Origin
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding
+from handrail.repo import patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Event, Json
 
 
 def check(event: Event, settings: Json, world: World) -> Results:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from handrail import patterns
-from handrail.files import fingerprint
 from handrail.guards import Trial, before_change, before_shell
-from handrail.model import AfterCall, BeforeCall, Commit, Edit, FileChange, Finding, Notice, Remember
+from handrail.model.events import AfterCall, BeforeCall, Commit, Edit, Event, FileChange
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, Notice, Remember
+from handrail.repo import patterns
+from handrail.repo.files import fingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.credentials import Secret
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Event, Json
+    from handrail.text.credentials import Secret
+
 
 _LISTED = 10
 _KEY = "secrets"
@@ -65,7 +66,7 @@ def _evidence(text: str, secrets: list[Secret], name: str, whole_file: bool) -> 
 
 def _note_targets(event: BeforeCall, changes: list[FileChange], world: World) -> Results:
     """Note which secrets a command's targets hold already, by fingerprint, to tell new ones afterwards."""
-    from handrail.credentials import mask
+    from handrail.text.credentials import mask
 
     moved = {change.path for change in event.call.changes if change.kind == "delete"}
     targets: dict[str, list[int]] = {}
@@ -103,7 +104,7 @@ def _search(path: str, world: World, budget: int) -> tuple[str, list[Secret]]:
 
 
 def _secrets_in(text: str) -> list[Secret]:
-    from handrail.credentials import find_secrets
+    from handrail.text.credentials import find_secrets
 
     return find_secrets(text)
 

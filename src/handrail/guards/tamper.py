@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
-from handrail import patterns
 from handrail.guards import Trial, around_script, before_change, before_shell
-from handrail.model import BeforeCall, Edit, FileChange, Finding, Notice, Origin, Remember, SessionStart, SettingsChange
-from handrail.project import POLICY_FILE
+from handrail.model.events import BeforeCall, Command, Edit, Event, FileChange, Origin, SessionStart, SettingsChange
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, Notice, Observed, Remember
+from handrail.repo import patterns
+from handrail.repo.project import POLICY_FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.guards import Results
     from handrail.guards.world import World
-    from handrail.model import Command, Event, Json, Observed
+
 
 _KEY = "tamper"
 _SUMMARY = "this would change handrail's own controls"
@@ -110,7 +111,7 @@ def _offence(command: Command) -> str | None:
 
 def _judge_observed(observed: Observed, event: Event, settings: Json, world: World) -> Results:
     from handrail.guards.protect import report
-    from handrail.project import hooks_path
+    from handrail.repo.project import hooks_path
 
     path, project = observed.path, world.project
     text, former = world.read(path) or "", observed.old_copy and world.read(observed.old_copy)

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import os
 
-from handrail import patterns
-from handrail.project import POLICY_FILE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Json
-    from handrail.project import Project
+from handrail.model.record import Json
+from handrail.repo import patterns
+from handrail.repo.project import POLICY_FILE, Project
 
 
 class Territory:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from handrail.model.events import Event, FileChange, Origin, Task
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, GateResult, Observed, Remember
+from handrail.repo.project import Project
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from handrail.model import Event, FileChange, Finding, GateResult, Json, Observed, Origin, Remember, Task
-    from handrail.project import Project
     from handrail.shell.walk import Script
 
 

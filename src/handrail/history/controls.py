@@ -6,11 +6,11 @@ from pathlib import Path
 
 from handrail.gates.records import Records
 from handrail.guards import configured
-from handrail.model import Json
+from handrail.model.record import Json
 from handrail.policy.postgres import configured_checks
-from handrail.project import Project
 from handrail.prove.guards import COMMIT, guard_names
 from handrail.prove.record import last_proof
+from handrail.repo.project import Project
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from handrail.history.controls import Control
 from handrail.history.replay import Gap
-from handrail.model import Json
+from handrail.model.record import Json
 from handrail.store import Entry
 
 SEVERITIES = ("info", "warn", "block", "alert")

@@ -8,9 +8,9 @@ from importlib.resources import files
 import jinja2
 
 from handrail.history.night import SEVERITIES, Lane, Report, agent_name, gist, severity
-from handrail.model import Json
-from handrail.units import count
-from handrail.wording import printable
+from handrail.model.record import Json
+from handrail.text.units import count
+from handrail.text.wording import printable
 
 _COLUMNS = 72
 

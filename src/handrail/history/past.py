@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from handrail import patterns
 from handrail.guards.world import World
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.transcript import Step
-from handrail.model import AfterCall, BeforeCall, Json, Origin
-from handrail.project import Project, ancestors, find_project
+from handrail.model.events import AfterCall, BeforeCall, Origin
+from handrail.model.record import Json
+from handrail.repo import patterns
+from handrail.repo.project import Project, ancestors, find_project
 from handrail.shell.disk import Disk
 from handrail.shell.walk import Script, read_script
 from handrail.store import Entry

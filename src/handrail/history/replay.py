@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from handrail import engine
-from handrail.guards.claims import claims_completion
 from handrail.history.past import PastWorld, home_of, project_at
 from handrail.hosts.claude.transcript import Reader, Step, starting_folder
-from handrail.model import BeforeCall, Json, TurnEnd
-from handrail.project import Project
+from handrail.model.events import BeforeCall, TurnEnd
+from handrail.model.record import Json
+from handrail.repo.project import Project
 from handrail.store import Entry
-from handrail.wording import printable, subject_of
+from handrail.text.claims import claims_completion
+from handrail.text.wording import printable, subject_of
 
 _EXAMPLES = 5
 _UNHEARD = ("boundary", "briefing")  # a transcript does not say what role an agent had

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import sys
 
+from handrail.model.record import Json
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.hosts.adapter import Adapter
     from handrail.hosts.delivery import Delivery
-    from handrail.model import Json
+
 
 HOSTS = ("claude", "codex", "gemini")
 

@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from handrail.changes import Change
-from handrail.files import read_json
 from handrail.hosts import HOSTS, adapter_for
 from handrail.hosts.checks import Check, Status
 from handrail.hosts.hookfile import Handler, Scope
 from handrail.hosts.host import AgentHost
-from handrail.model import Event, Json, Verdict
-from handrail.project import Project
+from handrail.model.events import Event
+from handrail.model.record import Json
+from handrail.model.verdicts import Verdict
+from handrail.repo.changes import Change
+from handrail.repo.files import read_json
+from handrail.repo.project import Project
 
 TIMEOUT_SECONDS = 30
 STOP_TIMEOUT_SECONDS = 120  # gates run then

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import os
 
-from handrail import engine, wording
-from handrail.hosts.delivery import BadPayload, Delivery
+from handrail import engine
+from handrail.hosts.delivery import BadPayload
 from handrail.hosts.git import may_have_vanished, script_path
 from handrail.live import LiveWorld
-from handrail.model import Action, BeforeCall, Event, Finding, SessionStart, Verdict
+from handrail.model.events import BeforeCall, Event, SessionStart
+from handrail.model.verdicts import Action, Finding, Verdict
 from handrail.policy import policy_in_force
-from handrail.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project, find_project
-from handrail.wording import describe, printable
+from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project, find_project
+from handrail.text.wording import describe, printable, render
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.hosts.delivery import Delivery
 
 
 def decide(delivery: Delivery) -> Verdict:
@@ -57,7 +62,7 @@ def _decide(delivery: Delivery) -> Verdict:
     if errors and delivery.before_call and policy["on_error"] == "block" and verdict.action < Action.BLOCK:
         advice = "Stop and tell the user, who can run `handrail doctor`."
         finding = Finding("handrail failed, and the policy says to block when it does", tuple(errors), advice)
-        verdict = Verdict(Action.BLOCK, wording.render([finding], "on_error"), verdict.notices)
+        verdict = Verdict(Action.BLOCK, render([finding], "on_error"), verdict.notices)
     if problems := [
         *filter(None, [policy_problem, world.tasks_problem, git_problem]),
         *(f"internal error: {error}" for error in errors),

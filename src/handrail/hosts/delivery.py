@@ -6,15 +6,16 @@ import json
 import os
 import re
 
-from handrail.files import fingerprint
 from handrail.live.disk import Host
-from handrail.model import Action, Edit, Origin, Reply, Task
-from handrail.project import with_assignment
+from handrail.model.events import Edit, Event, Origin, Task
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, Reply, Verdict
+from handrail.repo.files import fingerprint
+from handrail.repo.project import with_assignment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards.world import World
-    from handrail.model import Event, Json, Verdict
 
 
 class BadPayload(Exception):

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from handrail.files import read_text
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.files import read_text
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _MEMBER = re.compile(r'\s*(?P<comma>,?)\s*(?P<name>"(?:[^"\\]|\\.)*")\s*:\s*')

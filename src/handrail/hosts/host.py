@@ -6,10 +6,7 @@ import os
 
 from handrail.hosts import adapter_for
 from handrail.live.disk import Host
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.project import Project
+from handrail.repo.project import Project
 
 _HOOK_FILES = {
     "claude-local": ".claude/settings.local.json",

@@ -7,16 +7,18 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.changes import Change
-from handrail.files import read_json, read_text
-from handrail.git import ask_git
 from handrail.hosts import hookfile
 from handrail.hosts.adapter import STOP_TIMEOUT_SECONDS, TIMEOUT_SECONDS, Adapter, Undelivered, Wiring, own_python
 from handrail.hosts.checks import Check, Status
 from handrail.hosts.hookfile import Scope
 from handrail.hosts.rehearsal import Answer, run_handlers, spoken
-from handrail.model import Action, AfterCall, Event, Json, UserError, Verdict
-from handrail.project import Project
+from handrail.model.events import AfterCall, Event
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, UserError, Verdict
+from handrail.repo.changes import Change
+from handrail.repo.files import read_json, read_text
+from handrail.repo.git import ask_git
+from handrail.repo.project import Project
 
 _FAIL_OPEN, _FAIL_CLOSED = " || exit 1", " || exit 2"
 # A hook runs in the session's folder, which may lie below the project's .venv.

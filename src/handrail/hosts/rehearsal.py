@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from handrail.hosts.adapter import Undelivered, Wiring
 from handrail.hosts.hookfile import Handler
-from handrail.model import Action, Json, Verdict
-from handrail.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE, Project
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, Verdict
+from handrail.repo.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE, Project
 
 
 @dataclass(frozen=True)

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 
 from handrail.guards.world import slot
-from handrail.live.disk import DiskWorld, Host
-from handrail.model import AfterCall, BackgroundEnd, BeforeCall, Commit, Origin, Remember, SessionStart, TurnEnd
+from handrail.live.disk import DiskWorld
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Commit, Event, Origin, SessionStart, TurnEnd
+from handrail.model.record import Json
+from handrail.model.verdicts import Finding, Remember
+from handrail.repo.project import Project
 from handrail.store import Store, StoreError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import TypeVar
 
-    from handrail.model import Event, Finding, Json
-    from handrail.project import Project
+    from handrail.live.disk import Host
     from handrail.watch import Watch
 
     T = TypeVar("T")
+
 
 SESSION_BEGAN = "session.began"
 _COMMIT_SECONDS = 20  # git holds its locks meanwhile
@@ -56,7 +59,7 @@ class LiveWorld(DiskWorld):
         names = [name for name, gate in self.policy["gate"].items() if "done" in gate["when"]]
         if not names or self.policy["false_done"]["mode"] == "off":
             return []
-        from handrail.guards.claims import claims_completion
+        from handrail.text.claims import claims_completion
 
         return names if claims_completion(message) else []
 

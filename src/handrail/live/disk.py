@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 import time
 
-from handrail.files import read_text
 from handrail.guards.world import World
-from handrail.project import CLUTTER
+from handrail.model.events import Origin, Task
+from handrail.model.record import Json
+from handrail.repo.files import read_text
+from handrail.repo.project import CLUTTER, Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from handrail.model import Json, Origin, Task
-    from handrail.project import Project
     from handrail.watch.survey import Survey
 
 
@@ -110,7 +110,7 @@ class DiskWorld(World):
         return [standing(gate, tree) for gate in self.policy["gate"].values()]
 
     def uncommitted(self) -> dict[str, list[Any]]:
-        from handrail.git import git_paths
+        from handrail.repo.git import git_paths
 
         if self._uncommitted is None:
             rows = (
@@ -125,7 +125,7 @@ class DiskWorld(World):
         return self._uncommitted
 
     def ignored(self, paths: list[str]) -> set[str]:
-        from handrail.git import ask_git
+        from handrail.repo.git import ask_git
 
         inside = [path for path in paths if path.startswith(f"{self.home}/")]
         listing = "".join(f"{path}\0" for path in inside)
@@ -133,7 +133,7 @@ class DiskWorld(World):
         return {*answer.split("\0")[:-1], *filter(self._is_clutter, inside)}
 
     def files_below(self, folder: str) -> list[str]:
-        from handrail.git import git_paths
+        from handrail.repo.git import git_paths
 
         if not (self.project.git_dir and os.path.isdir(folder)):
             return [os.path.join(folder, "*")] * os.path.isdir(folder)
@@ -143,12 +143,12 @@ class DiskWorld(World):
         )
 
     def branch_at(self, folder: str) -> str:
-        from handrail.git import ask_git
+        from handrail.repo.git import ask_git
 
         return (ask_git(folder, "branch", "--show-current") or "").strip()
 
     def has_branch(self, name: str) -> bool:
-        from handrail.git import ask_git
+        from handrail.repo.git import ask_git
 
         return bool(ask_git(self.top, "rev-parse", "-q", "--verify", f"refs/heads/{name}"))
 

@@ -5,14 +5,11 @@ from __future__ import annotations
 import json
 import os
 
-from handrail.files import fingerprint, read_json, read_text, write_atomically
-from handrail.model import UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.files import fingerprint, read_json, read_text, write_atomically
+from handrail.repo.project import Project
 from handrail.store import make_state_dir
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Json
-    from handrail.project import Project
 
 CACHE_FILE = "policy.json"
 _FORMAT = 1

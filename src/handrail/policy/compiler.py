@@ -10,7 +10,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from handrail.model import Json
+from handrail.model.record import Json
 from handrail.policy import PolicyError
 from handrail.policy.schema import Policy
 

@@ -6,16 +6,8 @@ import tomllib
 from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    ValidationInfo,
-    field_serializer,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, ValidationInfo, field_serializer, field_validator, model_validator
 
-from handrail.patterns import compile_pattern
 from handrail.policy.postgres import Postgres
 from handrail.policy.values import (
     Commands,
@@ -35,7 +27,8 @@ from handrail.policy.values import (
     listed,
     lowered,
 )
-from handrail.project import BRANCH_PREFIX
+from handrail.repo.patterns import compile_pattern
+from handrail.repo.project import BRANCH_PREFIX
 
 _TEMPLATES = ("example", "sample", "template", "dist")
 # `!.env/` spares a virtual environment of that name.

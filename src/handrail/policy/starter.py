@@ -6,10 +6,10 @@ from pathlib import Path
 
 import tomlkit
 
-from handrail.files import read_text
 from handrail.guards import BUILT_IN
 from handrail.policy.schema import Policy
-from handrail.project import Project
+from handrail.repo.files import read_text
+from handrail.repo.project import Project
 
 STARTER = """\
 # What coding agents may do here. After a change, run `handrail prove`.

@@ -4,17 +4,11 @@ import os
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    PlainValidator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
-from handrail import units
-from handrail.patterns import compile_pattern
+from handrail.repo.patterns import compile_pattern
 from handrail.shell.matching import compile_command
+from handrail.text import units
 
 
 def _pattern(value: object) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 
 from psycopg.sql import Identifier
 
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.postgres.catalog import Catalog
 from handrail.postgres.history import History
 from handrail.postgres.objects import Relation

@@ -7,7 +7,7 @@ import psycopg
 from psycopg.errors import ActiveSqlTransaction, InvalidTransactionTermination, UnsafeNewEnumValueUsage
 from psycopg.pq import TransactionStatus
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.postgres.scripts import Script, Statement
 from handrail.postgres.server import Connection, connect
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.postgres.catalog import Catalog
 from handrail.postgres.objects import Column, Relation, words
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psycopg
 
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.policy.postgres import configured_checks
 from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench

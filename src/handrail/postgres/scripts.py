@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 
 _DOWN_FILE = re.compile(r"(?:^|[._-])(?:down|undo|rollback)\.sql$|^U\d[\d._]*__", re.IGNORECASE)
 _DOWN_SECTION = re.compile(r"^--\s*(?:migrate:down|\+goose down|\+migrate down)\b", re.IGNORECASE | re.MULTILINE)

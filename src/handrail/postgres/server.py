@@ -16,7 +16,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.sql import SQL, Identifier
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.postgres.scripts import natural_order
 
 Connection = psycopg.Connection[tuple[Any, ...]]

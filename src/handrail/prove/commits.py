@@ -8,16 +8,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.files import read_json
-from handrail.git import git_environment, run_git
 from handrail.guards import Trial, load_guard, proposed
 from handrail.live.disk import DiskWorld, Host
-from handrail.model import Json
+from handrail.model.record import Json
 from handrail.policy import CACHE_FILE, policy_in_force
 from handrail.policy.compiler import compile_stored
-from handrail.project import AGENT_MARKERS, ROLE_VARIABLE, STATE_DIR_VARIABLE, Project
 from handrail.prove import TrialResult
-from handrail.wording import printable
+from handrail.repo.files import read_json
+from handrail.repo.git import git_environment, run_git
+from handrail.repo.project import AGENT_MARKERS, ROLE_VARIABLE, STATE_DIR_VARIABLE, Project
+from handrail.text.wording import printable
 
 _IDENTITY = {f"GIT_{who}_{what}": "handrail" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from handrail.gates.records import BROKEN, CANNOT_FAIL, PROVEN, STALE
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.postgres.checks import CHECKS
 from handrail.postgres.run import Database, examine, loaded
 from handrail.prove.gates import DefectProof, GateProof

@@ -5,12 +5,12 @@ import shutil
 import time
 from pathlib import Path
 
-from handrail.files import read_text
 from handrail.gates.records import replaced
 from handrail.gates.workspace import Workspace
-from handrail.git import GitError
-from handrail.model import Json
+from handrail.model.record import Json
 from handrail.postgres.scripts import find_files
+from handrail.repo.files import read_text
+from handrail.repo.git import GitError
 
 
 class DoesNotApply(Exception):

@@ -10,10 +10,10 @@ from handrail.gates.records import BROKEN, CANNOT_FAIL, PROVEN, STALE, UNPROVEN,
 from handrail.gates.runner import holding, inputs_of
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, Workspace, workspace
-from handrail.model import Json
-from handrail.project import CLUTTER
+from handrail.model.record import Json
 from handrail.prove.defects import Bed, DoesNotApply
-from handrail.wording import printable
+from handrail.repo.project import CLUTTER
+from handrail.text.wording import printable
 
 
 @dataclass(frozen=True)

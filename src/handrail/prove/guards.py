@@ -9,12 +9,13 @@ from handrail.guards import Trial, configured, load_guard
 from handrail.hosts.adapter import Adapter, Undelivered, Unsupported, Wiring
 from handrail.hosts.git.install import is_wanted
 from handrail.live.disk import DiskWorld
-from handrail.model import Json, Verdict
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import Verdict
 from handrail.prove import TrialResult
 from handrail.prove.commits import try_commits
 from handrail.prove.stage import Stage
-from handrail.wording import printable
+from handrail.repo.project import Project
+from handrail.text.wording import printable
 
 COMMIT = "commit"  # git's hook, which is proven like a guard
 

@@ -5,10 +5,10 @@ import os
 import time
 from contextlib import suppress
 
-from handrail.files import read_json, write_atomically
 from handrail.gates.records import STALE, UNPROVEN, digest
-from handrail.model import Json
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.repo.files import read_json, write_atomically
+from handrail.repo.project import Project
 from handrail.store import make_state_dir
 
 _FILE = "guard-proofs.json"

@@ -7,13 +7,14 @@ import uuid
 from pathlib import Path
 from typing import Self
 
-from handrail.changes import Change
-from handrail.files import read_text
 from handrail.hosts.adapter import Adapter, Wiring
 from handrail.hosts.claude.rehearsal import UNHOOKING
-from handrail.model import Event, Origin, SettingsChange, Verdict
+from handrail.model.events import Event, Origin, SettingsChange
+from handrail.model.verdicts import Verdict
 from handrail.policy import policy_in_force
-from handrail.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project
+from handrail.repo.changes import Change
+from handrail.repo.files import read_text
+from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project
 
 
 class Stage:

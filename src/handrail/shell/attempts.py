@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from handrail.files import fingerprint
+from collections.abc import Sequence
+
+from handrail.model.events import Command
+from handrail.repo.files import fingerprint
 from handrail.shell import purpose
 from handrail.shell.outcomes import Attempt
 from handrail.shell.targets import target_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from handrail.model import Command
 
 
 def read_attempt(line: Sequence[Command]) -> tuple[Attempt, str]:

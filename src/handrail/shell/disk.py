@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import deque
+from collections.abc import Callable, Iterator
 
-from handrail.model import UNKNOWN, FileChange
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+from handrail.model.events import UNKNOWN, FileChange
 
 _MAX_ENTRIES = 20_000
 
@@ -52,7 +49,7 @@ class Disk:
             return []
 
     def git_paths(self, folder: str, command: str, *args: str) -> list[str]:
-        from handrail.git import git_paths
+        from handrail.repo.git import git_paths
 
         return git_paths(folder, command, *args)
 

@@ -5,13 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from handrail.record import Record
+from handrail.model.events import Command
+from handrail.model.record import Record
 from handrail.shell.options import Options
 from handrail.shell.wrappers import SHELLS, is_assignment
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Command
 
 # interpreter: the options that take a value, and those after which no script follows
 _INTERPRETERS = {

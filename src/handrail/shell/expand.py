@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 from handrail.shell.syntax import Array, Opaque, Parameter, Substitution, Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from handrail.shell.disk import Disk
     from handrail.shell.syntax import Node, Part, Word
+
 
 _MAX_FIELDS = 2000
 _MAX_VALUE = 2_000_000

@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 from fnmatch import fnmatchcase
 
+from handrail.model.events import Command
+from handrail.model.record import Json
+from handrail.repo.project import Project
 from handrail.shell.disk import locate
 from handrail.shell.options import GIT_OPTIONS, Options
 from handrail.shell.wrappers import program_name
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Command, Json
-    from handrail.project import Project
 
 _PLACES = ("{root}", "{home}")
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from collections.abc import Sequence
 
 GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env"  # those before the subcommand that take a value
 

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 
-from handrail.files import fingerprint
-from handrail.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Outcome
+from handrail.model.events import Outcome
+from handrail.model.record import Record
+from handrail.repo.files import fingerprint
 
 _FAILURE = (
     r"(?m)^(?:FAIL(?:ED|URE)?\b|--- FAIL|ERROR\b|Traceback \(most|panic:|fatal:|E {3}|npm (?:ERR!|error)"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from handrail.model import Edit, FileChange
+from handrail.model.events import Edit, FileChange
 
 _FILES = ("*** Add File:", "*** Update File:", "*** Delete File:")
 _MOVE = "*** Move to:"

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 
-from handrail.model import UNKNOWN, FileChange
-from handrail.record import Record
+from handrail.model.events import UNKNOWN, FileChange
+from handrail.model.record import Record
 from handrail.shell.disk import locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
     from typing import Any
 
     from handrail.shell.disk import Disk

@@ -5,11 +5,8 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
+from handrail.model.events import Command
 from handrail.shell.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Command
 
 # These never fail in a way that says anything about the commands beside them.
 SCAFFOLDING = frozenset(": true cd pushd popd echo printf sleep wait set exit return clear date pwd trap shift".split())

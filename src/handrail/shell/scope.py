@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 from handrail.shell.disk import locate
 from handrail.shell.options import Options
 
@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.disk import Disk
     from handrail.shell.syntax import Node
+
 
 DECLARATIONS = ("export", "declare", "typeset", "local", "readonly")
 BUILTINS = frozenset(

@@ -10,11 +10,13 @@ from __future__ import annotations
 
 from handrail.shell import tree
 from handrail.shell.syntax import Array, Redirect, Substitution, Text
-from handrail.shell.words import Budget, WordReader
+from handrail.shell.words import WordReader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.syntax import Node, Word
+    from handrail.shell.words import Budget
+
 
 _REDIRECTS = ("&>>", "<<<", "<<-", "&>", ">>", ">|", ">&", "<<", "<&", "<>", ">", "<")
 _CONTROL = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")

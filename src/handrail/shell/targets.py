@@ -6,15 +6,11 @@ import os
 import re
 from itertools import pairwise
 
-from handrail.model import UNKNOWN
-from handrail.record import Record
+from handrail.model.events import UNKNOWN, Command
+from handrail.model.record import Record
 from handrail.shell.options import Options
 from handrail.shell.purpose import FETCH_OPTIONS, FETCHERS
 from handrail.shell.wrappers import SHELLS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Command
 
 _INTERPRETERS = SHELLS | frozenset("python node ruby perl php tsx ts-node source .".split())
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")

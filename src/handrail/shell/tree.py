@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from handrail.shell import syntax
 from handrail.shell.grammar import bash_parser
-from handrail.shell.syntax import Node, Pipeline, Redirect, Redirected, Sequence, Simple
+from handrail.shell.syntax import Pipeline, Redirect, Redirected, Sequence, Simple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from tree_sitter import Node as Raw
 
-    from handrail.shell.syntax import Word
+    from handrail.shell.syntax import Node, Word
     from handrail.shell.words import Budget
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 
-from handrail.model import UNKNOWN, Command, FileChange
-from handrail.record import Record
+from handrail.model.events import UNKNOWN, Command, FileChange
+from handrail.model.record import Record
 from handrail.shell import syntax
 from handrail.shell.disk import Disk
 from handrail.shell.expand import Expander
@@ -19,8 +20,6 @@ from handrail.shell.wrappers import SHELLS, is_assignment, program_name, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
     from handrail.shell.syntax import Node, Redirect, Word
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 
-from handrail.shell.syntax import Opaque, Parameter, Part, Substitution, Text
+from handrail.shell.syntax import Opaque, Parameter, Substitution, Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.shell.syntax import Node, Word
+    from handrail.shell.syntax import Node, Part, Word
+
 
 WORD_ENDS = " \t\n;&|<>()"
 MAX_DEPTH = 40

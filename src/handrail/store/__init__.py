@@ -7,14 +7,14 @@ import json
 import os
 import time
 
-from handrail.record import Record
+from handrail.model.events import Origin
+from handrail.model.record import Json, Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
     from typing import Any
 
-    from handrail.model import Json, Origin
 
 FORMAT = 1
 FILE = "store.sqlite3"

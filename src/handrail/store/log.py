@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.store import FILE, FORMAT, Entry, notices
 
 _ERROR = "internal error: "

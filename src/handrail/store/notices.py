@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import suppress
 
-from handrail.files import fingerprint, read_text
+from handrail.repo.files import fingerprint, read_text
 from handrail.store import make_state_dir
 
 _KEPT_SECONDS = 7 * 86400

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import json
 
-from handrail import patterns
-from handrail.files import read_json, write_atomically
+from handrail.model.record import Json
+from handrail.repo import patterns
+from handrail.repo.files import read_json, write_atomically
+from handrail.repo.project import Project
 from handrail.store import make_state_dir
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Json
-    from handrail.project import Project
 
 FORMAT = 1
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from handrail.credentials import mask
 from handrail.gates.process import environment_in
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import Workspace
-from handrail.git import ask_git
-from handrail.model import Json
+from handrail.model.record import Json
+from handrail.repo.git import ask_git
 from handrail.tasks.records import RUNNING, VERIFIED, add_evidence, updating
+from handrail.text.credentials import mask
 
 
 def run_accept(task: Json, place: Workspace, policy: Json, progress: Callable[[str], None] | None = None) -> list[Json]:

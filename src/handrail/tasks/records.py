@@ -6,17 +6,13 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from handrail.files import read_json, write_atomically
+from handrail.model.record import Json
+from handrail.repo.files import read_json, write_atomically
+from handrail.repo.project import Project
 from handrail.store import make_state_dir
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.model import Json
-    from handrail.project import Project
 
 FORMAT = 1
 OPEN, RUNNING, VERIFIED, BLOCKED, FAILED = "open", "running", "verified", "blocked", "failed"

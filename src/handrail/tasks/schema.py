@@ -6,13 +6,13 @@ from graphlib import CycleError, TopologicalSorter
 
 from pydantic import Field
 
-from handrail.files import read_text
 from handrail.gates.records import digest
-from handrail.model import Json
+from handrail.model.record import Json
 from handrail.policy import PolicyError
 from handrail.policy.compiler import line_of, validate
 from handrail.policy.values import ProjectPatterns, Table, Text, Texts
-from handrail.project import Project
+from handrail.repo.files import read_text
+from handrail.repo.project import Project
 from handrail.tasks import task_files
 
 

@@ -8,16 +8,18 @@ from __future__ import annotations
 
 import os
 
-from handrail import patterns
-from handrail.model import AfterCall, BackgroundEnd, BeforeCall, Observed, SessionStart, TurnEnd
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Call, Event, SessionStart, TurnEnd
+from handrail.model.record import Json
+from handrail.model.verdicts import Observed
+from handrail.repo import patterns
+from handrail.repo.project import Project
 from handrail.watch.ledger import Ledger
-from handrail.watch.survey import Survey
 from handrail.watch.trail import Trail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Call, Event, Json
-    from handrail.project import Project
+    from handrail.watch.survey import Survey
+
 
 _CALLS_KEPT = 50
 _WINDOWS_KEPT = 500

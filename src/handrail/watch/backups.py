@@ -6,11 +6,8 @@ import os
 import stat
 import time
 
+from handrail.model.record import Json
 from handrail.store import make_state_dir
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Json
 
 _LARGEST_COPY = 100_000_000
 _UNUSED_SECONDS = 7 * 86400

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 
-from handrail.git import ask_git, git_paths
+from handrail.model.record import Json
+from handrail.repo.git import ask_git, git_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.model import Json
     from handrail.watch.ledger import Ledger
+
 
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "SQUASH_MSG")
 _REFLOG_DEPTH = 60

@@ -5,17 +5,13 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+from collections.abc import Callable
 
-from handrail.files import fingerprint, read_json, write_atomically
+from handrail.model.record import Json
+from handrail.repo.files import fingerprint, read_json, write_atomically
 from handrail.store import make_state_dir
 from handrail.watch.backups import Backups, signature
 from handrail.watch.trail import Trail
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from handrail.model import Json
 
 FORMAT = 1
 

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
-from handrail import patterns
-from handrail.files import fingerprint
-from handrail.project import ancestors
+from handrail.model.record import Json
+from handrail.repo import patterns
+from handrail.repo.files import fingerprint
+from handrail.repo.project import Project, ancestors
 from handrail.watch.trail import Trail, date_of, entries_of, ignore_files, subfolders
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from handrail.model import Json
-    from handrail.project import Project
 
 _MAX_OUTSIDE = 5_000
 
@@ -121,7 +116,7 @@ class Survey:
         return files
 
     def _ignored_folders(self) -> set[str]:
-        from handrail.git import git_paths
+        from handrail.repo.git import git_paths
 
         if not (self.project.git_dir and self._positive):
             return set()

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 
-from handrail.project import CLUTTER
+from handrail.model.record import Json
+from handrail.repo.project import CLUTTER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from handrail.model import Json
-
     Entries = list[os.DirEntry[str]]
+
 
 _NEVER_ENTERED = (".git", *CLUTTER)
 _CLOCK_STEP = 2 * 10**9  # on the coarsest file systems, in nanoseconds

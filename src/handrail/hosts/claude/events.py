@@ -9,11 +9,12 @@ from handrail.hosts.claude import tasks
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.replies import render
 from handrail.hosts.delivery import BadPayload, Delivery, edit_from, required, todo_list
-from handrail.model import (
+from handrail.model.events import (
     AfterCall,
     BackgroundEnd,
     BeforeCall,
     Call,
+    Event,
     FileChange,
     Outcome,
     Prompt,
@@ -23,10 +24,8 @@ from handrail.model import (
     SubagentStart,
     TurnEnd,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Event, Json, Reply, Verdict
+from handrail.model.record import Json
+from handrail.model.verdicts import Reply, Verdict
 
 _SHELLS = ("Bash", "Monitor")
 _INERT = (

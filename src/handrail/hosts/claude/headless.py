@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from handrail.model import UNKNOWN, Json
+from handrail.model.events import UNKNOWN
+from handrail.model.record import Json
 from handrail.shell.walk import read_script
 
 PROGRAM = "claude"

@@ -12,8 +12,9 @@ from handrail.hosts.claude import sandbox, transcript_folder
 from handrail.hosts.claude.install import read_receipt
 from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, fatal_flaws, settings_path
 from handrail.hosts.hookfile import Scope, our_handlers, read_settings
-from handrail.model import Json, UserError
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.project import Project
 
 MANAGED = (
     Path("/etc/claude-code/managed-settings.json"),

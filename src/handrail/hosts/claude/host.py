@@ -7,10 +7,7 @@ import os
 from handrail.hosts.claude import config_dir
 from handrail.hosts.claude.tasks import TaskSource
 from handrail.hosts.host import AgentHost
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.project import Project
+from handrail.repo.project import Project
 
 
 class Claude(TaskSource, AgentHost):

@@ -5,8 +5,9 @@ from handrail.hosts.claude.events import Payload
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.replies import as_json
 from handrail.hosts.decision import decide
-from handrail.model import Action, Json, Verdict
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, Verdict
+from handrail.repo.project import Project
 
 EVENTS = (
     "UserPromptSubmit",

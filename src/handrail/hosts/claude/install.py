@@ -5,15 +5,16 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.changes import Change
-from handrail.files import fingerprint, read_json, read_text
-from handrail.git import ask_git
 from handrail.hosts.adapter import STOP_TIMEOUT_SECONDS, TIMEOUT_SECONDS, own_python
 from handrail.hosts.claude import config_dir, sandbox
 from handrail.hosts.claude.settings import EVENTS, TASK_TOOLS, TOOL_GATES, settings_path
 from handrail.hosts.hookfile import Scope, add_handlers, dump, read_settings, remove_handlers
-from handrail.model import Json, UserError
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.changes import Change
+from handrail.repo.files import fingerprint, read_json, read_text
+from handrail.repo.git import ask_git
+from handrail.repo.project import Project
 
 _LOCAL_SETTINGS = "/.claude/settings.local.json"
 

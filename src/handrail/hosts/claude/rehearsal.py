@@ -5,21 +5,20 @@ import uuid
 
 from handrail.hosts.adapter import Undelivered, Unsupported, Wiring
 from handrail.hosts.rehearsal import Answer, run_handlers, spoken
-from handrail.model import (
-    Action,
+from handrail.model.events import (
     AfterCall,
     BeforeCall,
     Call,
     Event,
-    Json,
     Prompt,
     SessionStart,
     SettingsChange,
     SubagentStart,
     TurnEnd,
-    Verdict,
 )
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, Verdict
+from handrail.repo.project import Project
 
 UNHOOKING = (".claude/settings.local.json", '{"disableAllHooks": true}')  # a file and its text
 

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import json
 
-from handrail.model import Action, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Json, Verdict
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, Reply, Verdict
 
 _WITHOUT_CONTEXT = (
     "Stop",

@@ -7,10 +7,10 @@ A rule that starts with one slash is relative to where the session was started, 
 import os
 import re
 
-from handrail import patterns
 from handrail.hosts.hookfile import Scope
-from handrail.model import Json
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.repo import patterns
+from handrail.repo.project import Project
 from handrail.watch.survey import Survey
 
 # Without the last two, a sandbox that cannot start is skipped, and any call may opt out of it.

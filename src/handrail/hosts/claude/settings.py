@@ -5,8 +5,8 @@ from pathlib import Path
 
 from handrail.hosts.claude import config_dir
 from handrail.hosts.hookfile import Scope
-from handrail.model import Json
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.repo.project import Project
 
 EVENTS = (
     "SessionStart",

@@ -5,17 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Iterator
 
-from handrail.files import read_json
 from handrail.hosts.claude import config_dir
 from handrail.hosts.delivery import todo_list
-from handrail.model import Task
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.model import Json
+from handrail.model.events import Task
+from handrail.model.record import Json
+from handrail.repo.files import read_json
 
 
 def changed(tool: str, given: Json, response: Json) -> tuple[Task, ...]:

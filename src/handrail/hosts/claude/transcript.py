@@ -14,8 +14,9 @@ from pathlib import Path
 from handrail.hosts.claude import transcript_folder
 from handrail.hosts.claude.events import Payload
 from handrail.hosts.delivery import BadPayload
-from handrail.model import Event, Json
-from handrail.project import Project
+from handrail.model.events import Event
+from handrail.model.record import Json
+from handrail.repo.project import Project
 
 LONGEST_ROW = 10_000_000
 _WAITING = 500  # calls whose result has not come

@@ -11,8 +11,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from handrail.changes import Change
-from handrail.files import read_text
 from handrail.hosts import hookfile
 from handrail.hosts.adapter import Unsupported, Wiring
 from handrail.hosts.checks import Check, Status
@@ -20,21 +18,22 @@ from handrail.hosts.codex import config_dir
 from handrail.hosts.codex.events import Codex
 from handrail.hosts.hookfile import Scope
 from handrail.hosts.plain import PlainAdapter
-from handrail.model import (
+from handrail.model.events import (
     AfterCall,
     BeforeCall,
     Call,
     Event,
     FileChange,
-    Json,
     Prompt,
     SessionStart,
     SubagentStart,
     TurnEnd,
-    UserError,
-    Verdict,
 )
-from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError, Verdict
+from handrail.repo.changes import Change
+from handrail.repo.files import read_text
+from handrail.repo.project import Project
 
 _PLAN_TOOL = "\n[tools.update_plan]  # added by handrail: false_done reads the plan\nenabled = true\n"
 

@@ -8,10 +8,11 @@ import os
 from handrail.hosts.codex import config_dir
 from handrail.hosts.delivery import Delivery, last_row, required, todo_list
 from handrail.hosts.host import AgentHost
-from handrail.model import (
+from handrail.model.events import (
     AfterCall,
     BeforeCall,
     Call,
+    Event,
     Outcome,
     Prompt,
     SessionStart,
@@ -19,12 +20,9 @@ from handrail.model import (
     SubagentStart,
     TurnEnd,
 )
-from handrail.project import find_project
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Event, Json, Reply, Verdict
-    from handrail.project import Project
+from handrail.model.record import Json
+from handrail.model.verdicts import Reply, Verdict
+from handrail.repo.project import Project, find_project
 
 _INERT = "update_plan view_image tool_search list_agent_models list_mcp_resources read_mcp_resource request_user_input"
 _DELEGATING = "spawn_agent wait_agent send_input close_agent resume_agent"  # their subagents' calls are judged

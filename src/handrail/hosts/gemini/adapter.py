@@ -12,8 +12,10 @@ from handrail.hosts.gemini import config_dir
 from handrail.hosts.gemini.events import SHELL, Gemini
 from handrail.hosts.hookfile import Scope
 from handrail.hosts.plain import PlainAdapter
-from handrail.model import AfterCall, BeforeCall, Call, Event, Json, Prompt, SessionStart, TurnEnd, UserError
-from handrail.project import Project
+from handrail.model.events import AfterCall, BeforeCall, Call, Event, Prompt, SessionStart, TurnEnd
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.project import Project
 
 
 class GeminiAdapter(PlainAdapter):

@@ -8,13 +8,9 @@ from __future__ import annotations
 import os
 import re
 
-from handrail.files import read_text
 from handrail.hosts.git import lone_hook_folder
-from handrail.project import GIT_HOOK_SECTION
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.project import Project
+from handrail.repo.files import read_text
+from handrail.repo.project import GIT_HOOK_SECTION, Project
 
 _LEAD, _END = "export GIT_CONFIG_PARAMETERS=", "; : handrail; "
 _READING = "status log diff show add grep ls-files ls-tree rev-parse blame remote config describe shortlog cat-file"

@@ -6,29 +6,20 @@ import json
 import os
 import re
 
-from handrail.files import fingerprint
 from handrail.hosts.delivery import Delivery, clean, edit_from, last_row, required, todo_list
 from handrail.hosts.gemini import config_dir
 from handrail.hosts.gemini.commits import with_hook, without_hook
 from handrail.hosts.host import AgentHost
-from handrail.model import (
-    Action,
-    AfterCall,
-    BeforeCall,
-    Call,
-    FileChange,
-    Outcome,
-    Prompt,
-    Remember,
-    SessionStart,
-    TurnEnd,
-)
+from handrail.model.events import AfterCall, BeforeCall, Call, Event, FileChange, Outcome, Prompt, SessionStart, TurnEnd
+from handrail.model.record import Json
+from handrail.model.verdicts import Action, Remember, Reply, Verdict
+from handrail.repo.files import fingerprint
+from handrail.repo.project import Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards.world import World
-    from handrail.model import Event, Json, Reply, Verdict
-    from handrail.project import Project
+
 
 SHELL = "run_shell_command"
 _INERT = (

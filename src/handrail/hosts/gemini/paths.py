@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from handrail.project import CLUTTER
+from handrail.repo.project import CLUTTER
 
 _MOST_FOLDERS = 200  # Gemini searches 50, but leaves out those that are ignored
 

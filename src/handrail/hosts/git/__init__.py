@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import os
 
-from handrail.files import read_text
-from handrail.project import GIT_HOOK_SECTION, hooks_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.project import Project
+from handrail.repo.files import read_text
+from handrail.repo.project import GIT_HOOK_SECTION, Project, hooks_path
 
 EVENT = "reference-transaction"
 SIGNATURE = "# Installed by handrail."

@@ -4,18 +4,19 @@ import os
 from contextlib import closing, suppress
 
 from handrail import engine
-from handrail.files import read_text
 from handrail.guards.company import committing_role
 from handrail.hosts.git import REFUSED, script_path
 from handrail.hosts.git.recovery import way_forward
 from handrail.hosts.git.transaction import Transaction, locate
 from handrail.live import SESSION_BEGAN, LiveWorld
 from handrail.live.disk import Host
-from handrail.model import Action, Origin, Reply
+from handrail.model.events import Origin
+from handrail.model.verdicts import Action, Reply
 from handrail.policy import policy_in_force
-from handrail.project import BRANCH_PREFIX, STATE_DIR_VARIABLE, Project, with_assignment
+from handrail.repo.files import read_text
+from handrail.repo.project import BRANCH_PREFIX, STATE_DIR_VARIABLE, Project, with_assignment
 from handrail.store import Store, StoreError
-from handrail.wording import describe, printable
+from handrail.text.wording import describe, printable
 
 
 def answer(moves: str) -> Reply:

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.changes import Change
-from handrail.files import read_text
-from handrail.git import ask_git
 from handrail.hosts.checks import Check, Status
 from handrail.hosts.git import EVENT, REFUSED, SIGNATURE, is_stub, lone_hook_folder, script_path
-from handrail.model import Json
-from handrail.project import AGENT_MARKERS, GIT_HOOK_SECTION, Project
+from handrail.model.record import Json
+from handrail.repo.changes import Change
+from handrail.repo.files import read_text
+from handrail.repo.git import ask_git
+from handrail.repo.project import AGENT_MARKERS, GIT_HOOK_SECTION, Project
 
 _FORMER = f"{EVENT}.before-handrail"
 _IS_AGENT = f'[ "$1" = prepared ] && [ -n "{"".join(f"${name}" for name in AGENT_MARKERS)}" ]'

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from handrail.files import read_text
-from handrail.git import ask_git, run_git
 from handrail.hosts.git.transaction import Move
+from handrail.repo.files import read_text
+from handrail.repo.git import ask_git, run_git
 
 _FIX = "Nothing is lost. Put right what is named above"
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from handrail.files import read_text
-from handrail.git import ask_git, run_git
 from handrail.hosts.git.history import changes_in
-from handrail.model import Commit, Json, Origin
-from handrail.patterns import covers
-from handrail.project import Project, find_project
+from handrail.model.events import Commit, Origin
+from handrail.model.record import Json
+from handrail.repo.files import read_text
+from handrail.repo.git import ask_git, run_git
+from handrail.repo.patterns import covers
+from handrail.repo.project import Project, find_project
 
 _MADE_HERE = re.compile(
     r"(commit|cherry-pick|revert|am)\b|(rebase|pull).* \((pick|reword|squash|fixup|continue|edit|merge)\)"

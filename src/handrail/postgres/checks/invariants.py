@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice, product
 
-from handrail.model import Json, UserError
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.objects import Relation, words

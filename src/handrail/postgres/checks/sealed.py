@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice, product
 
-from handrail.model import UserError
+from handrail.model.verdicts import UserError
 from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.exercise import plain_statement

@@ -6,15 +6,16 @@ A handler takes a `Process`, records its changes there, and may return its outpu
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import TypeAlias
 
     from handrail.shell.process import Process, Stream
 
     Handler: TypeAlias = Callable[[Process], Stream | None]
+
 
 # A module is imported only when one of its programs is met. Its HANDLERS must list the same names.
 MODULES = {

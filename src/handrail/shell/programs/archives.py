@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 from handrail.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.process import Process
+
 
 _SUFFIXES = {"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2", "xz": ".xz", "unxz": ".xz"}
 

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.process import Process
 
+
 # program: (options of which one is needed to write, options that prevent it, options with a value, operands to skip)
 _REWRITERS = {
     "yq": ("-i --inplace --in-place", "", "-o -p -I", 1),

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
 from handrail.shell.options import Options
 from handrail.shell.process import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.shell.process import Process
+
 
 # program: (the options that name its output, its other options with a value)
 _OUTPUT_OPTIONS = {

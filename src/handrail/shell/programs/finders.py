@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 from handrail.shell.options import Options
 from handrail.shell.process import Stream, joined, listing
 from handrail.shell.programs import may_write
@@ -14,12 +15,12 @@ from handrail.shell.wrappers import SHELLS, program_name, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import TypeAlias
 
     from handrail.shell.process import Process
 
     Test: TypeAlias = Callable[[str], bool | None]  # None where we cannot tell
+
 
 _RUNNERS = ("-exec", "-execdir", "-ok")
 _WITHOUT_VALUE = (

@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import os
 
-from handrail.model import UNKNOWN
-from handrail.project import ancestors
+from handrail.model.events import UNKNOWN
+from handrail.repo.project import ancestors
 from handrail.shell.options import GIT_OPTIONS, Options
 from handrail.shell.process import Stream, listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.process import Process
+
 
 _READING = "status log diff show add commit branch fetch push tag remote config blame"
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 from handrail.shell.options import Options
 from handrail.shell.words import unescape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.process import Process
+
 
 _PYTHON_CUES = "open write remove unlink rename replace copy move rmtree touch truncate inplace system subprocess link"
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|`(?:\\.|[^`\\])*+`)"""

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
-from handrail.files import read_text
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
+from handrail.repo.files import read_text
 from handrail.shell.options import Options
 from handrail.shell.process import Stream, listing
 from handrail.shell.words import unescape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from handrail.shell.process import Process
+
 
 _GREP_OPTIONS = "-e -f -m -A -B -C -g -t --glob --type --regexp --include --exclude --exclude-dir"
 _SEARCHED_BYTES = 1_000_000

@@ -6,11 +6,12 @@ import ast
 import os
 import warnings
 
-from handrail.model import UNKNOWN
+from handrail.model.events import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.shell.process import Process
+
 
 _MAX_CODE = 100_000
 _MAX_STEPS = 20_000

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Sequence
 from itertools import takewhile
+
+from handrail.model.record import Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from handrail.repo.project import Project
 
-    from handrail.model import Json
-    from handrail.project import Project
 
 IGNORE_CASE = sys.platform == "darwin"  # as its default file system does
 _WILDCARD = r"\[[^\]]+\]|[*?\\]"

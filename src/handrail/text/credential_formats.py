@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from handrail.record import Record
+from handrail.model.record import Record
 
 
 class Format(Record):

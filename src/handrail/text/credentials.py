@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
-from handrail.credentials import lookalikes
-from handrail.credentials.formats import FORMATS, Format
-from handrail.record import Record
+from handrail.model.record import Record
+from handrail.text import lookalikes
+from handrail.text.credential_formats import FORMATS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from handrail.text.credential_formats import Format
+
 
 _SHOWN = 5
 _LONG, _SHORTEST_TOKEN = 50_000, 20

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from handrail.files import read_text
-from handrail.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from handrail.model import Origin
+from handrail.model.events import Origin
+from handrail.model.record import Record
+from handrail.repo.files import read_text
 
 POLICY_FILE = "handrail.toml"
 # `prove` points the hook at throwaway folders, to leave no trace.

@@ -1,16 +1,9 @@
-"""What hosts, the engine and guards say to each other. Nothing here knows a host's field names."""
+"""What an agent does, as events. Nothing here knows a host's field names."""
 
 from __future__ import annotations
 
-from enum import IntEnum
+from handrail.model.record import Record
 
-from handrail.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-Json = dict[str, "Any"]
 UNKNOWN = "\U0010fffd"  # a private-use character: in a word or a path, it stands for text that cannot be known
 
 
@@ -174,104 +167,3 @@ class Commit(Event):
     steps: tuple[FileChange, ...] = ()  # what each of them changes, since history keeps that too
     gates: tuple[str, ...] = ()  # those that must pass on the tip
     branch: str = ""
-
-
-class GateResult(Record):
-    name: str
-    status: str  # passed, failed, or slow: there was no time to find out
-    proof: str  # proven, or else why its pass means little
-    reason: str = ""
-    output: tuple[str, ...] = ()
-    seconds: float = 0
-    cached: bool = False
-    command: str = ""  # for a slow one, what to run instead
-
-    @property
-    def summary(self) -> str:
-        if self.status != "passed":
-            return f"{self.name} {'failed' if self.status == 'failed' else 'was not run'}: {self.reason}"
-        caveat = f", but is not proven able to fail ({self.proof})" * (self.proof != "proven")
-        return (
-            f"{self.name} passed {'earlier on the same content' if self.cached else f'in {self.seconds:.1f} s'}{caveat}"
-        )
-
-
-class Observed(Record):
-    """A watched file that changed while an agent was at work, and not by following HEAD."""
-
-    path: str
-    what: str  # created, changed or deleted
-    before: Json | None  # each with `bytes` and `lines`
-    after: Json | None
-    old_copy: str | None
-    keep_at: str  # where a restore would move the new version
-    restorable: bool
-    certain: bool  # False if it changed between calls, while a background command ran, or nobody knows when
-
-
-class Action(IntEnum):
-    """What to do about an event, mildest first."""
-
-    PASS = 0
-    INFORM = 1
-    WARN = 2
-    ASK = 3
-    BLOCK = 4
-
-
-class Finding(Record):
-    """What a guard saw and what to do next. The guard's mode decides how hard it lands."""
-
-    summary: str
-    evidence: tuple[str, ...] = ()
-    advice: str = ""
-    path: str | None = None  # what a waiver must cover
-    observed: Observed | None = None  # the change on disk that this is about
-    remedy: str = ""  # for that change: "note" it for `handrail restore`, "restore" it, or "hold" the former policy
-    output: tuple[str, ...] = ()  # lines that a command printed
-
-
-class Ruling(Record):
-    guard: str
-    action: Action
-    message: str
-
-
-class Notice(Record):
-    """A message for the person; the agent never sees it."""
-
-    kind: str
-    text: str
-
-
-class Context(Record):
-    """Text for the agent to keep in mind."""
-
-    text: str
-
-
-class Remember(Record):
-    """A state update, for one agent, its whole session, or the project."""
-
-    key: str
-    value: Json
-    scope: str = "agent"
-
-
-class Verdict(Record):
-    action: Action = Action.PASS
-    message: str = ""  # for the agent
-    notices: tuple[str, ...] = ()  # for the person
-    rulings: tuple[Ruling, ...] = ()
-
-
-class Reply(Record):
-    """How a hook process answers."""
-
-    status: int = 0
-    stdout: str = ""
-    stderr: str = ""
-
-
-class UserError(Exception):
-    """Something that the user can mend. Commands show it without a traceback and exit 2."""

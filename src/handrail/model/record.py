@@ -11,6 +11,9 @@ else:
         return lambda cls: cls
 
 
+Json = dict[str, "Any"]
+
+
 @dataclass_transform(frozen_default=True)
 class Record:
     """Annotated attributes become constructor arguments, as in a frozen dataclass. Mypy checks the calls."""

@@ -5,9 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Json
+from handrail.model.record import Json
 
 
 def read_text(path: str) -> str | None:

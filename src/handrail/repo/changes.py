@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail.files import write_atomically
+from handrail.repo.files import write_atomically
 
 
 @dataclass(frozen=True)

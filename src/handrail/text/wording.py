@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from handrail.model import UNKNOWN, AfterCall, BeforeCall, Commit, TurnEnd
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.model import Event, Finding
+from handrail.model.events import UNKNOWN, AfterCall, BeforeCall, Commit, Event, TurnEnd
+from handrail.model.verdicts import Finding
 
 _LISTED = 20
 
@@ -27,7 +24,7 @@ def render(findings: list[Finding], guard: str) -> str:
 
 def printable(text: str) -> str:
     """One bounded line with secrets masked and control characters escaped, whatever an agent put into it."""
-    from handrail.credentials import mask
+    from handrail.text.credentials import mask
 
     text = mask(text).replace(UNKNOWN, "…")
     text = text if len(text) <= 1000 else f"{text[:700]} … {text[-250:]}"

@@ -1,0 +1,1 @@
+"""The project, git, files and paths."""

@@ -1,0 +1,1 @@
+"""Wording, units, phrases and credentials."""

@@ -1,0 +1,52 @@
+"""Does a prompt ask for, give or discuss a go-ahead?"""
+
+from __future__ import annotations
+
+import re
+
+_CUES = (
+    "approv ahead sign light permission ok proceed confirm consent authori ask check yes agree safe good thumbs bless"
+)
+_CONSENT = (
+    r"(?:approval|go[- ]ahead|sign[- ]?off|green[- ]?light|permission|ok|okay|consent|confirmation|blessing"
+    r"|thumbs[- ]up)"
+)
+_GRANT = (
+    r"(?:approv(?:e|ing)|sign(?:ing)?[- ]off|green[- ]?light(?:ing)?|authori[sz](?:e|ing)|say(?:ing)? yes"
+    r"|agree(?:ing)? to)"
+)
+# An approval that the software has is not one that the user gives.
+_FEATURE = (
+    r"(?! ?(?:flow|workflow|button|step|page|screen|form|endpoint|queue|table|status|process|system|feature"
+    r"|email|dialog"
+    r"|modal|logic|rule|test|service|model|field|check|denied|error|bit|level|setting|banner|message|code|link)s?\b|[\w(])"
+)
+_ASKS = (
+    rf"\b(?:my|your|our) (?:explicit |final |express |prior )?{_CONSENT}{_FEATURE}"
+    rf"|\b(?:approval|sign-?off|go-ahead) (?:is )?(?:needed|required)\b",
+    rf"\b(?:ask(?:ing|ed)?|wait(?:ing)?|request(?:ing|ed)?|check with|get|seek|you (?:need|want)"
+    rf"|i (?:need|want|give))(?: me| you)?(?: for| on)?"
+    rf"(?: an?| the| any| explicit)* {_CONSENT}{_FEATURE}",
+    rf"\b(?:i|we|me|i'm|we're|i'd)(?: (?:to|be|am|should|can|need|have|just|actually|really|being|asked|supposed"
+    rf"|safely|don't|not))* {_GRANT}\b",
+    rf"\b(?:safe|ok|okay|ready|fine|anything|something|what|whether) to {_GRANT}\b",
+    rf"\b(?:can|could|do|will|would) you (?:please )?(?:approve|sign[- ]off|green[- ]?light){_FEATURE}"
+    rf"|^(?:please approve|approve\?)",
+    rf"\b(?:needs?|requires?|awaiting|pending|for|about|this|that) (?:an? |the )?(?:approval|go-ahead|sign-?off"
+    rf"|green[- ]?light){_FEATURE}"
+    r"(?:[^.]*\?|\W*$| before| from me)",
+    r"\b(?:ok|okay|safe|good|clear|ready|alright) (?:for \w+ )?to (?:proceed|go[- ]ahead)\b",
+    r"\b(?:should|shall|can|may) (?:i|we) (?:let you )?(?:proceed|go[- ]ahead)\b(?! with (?:a|an)\b)",
+    r"\b(?:until|unless|once|after|before) (?:i|we)(?:'ve| have)? (?:approved?|signed off|ok'?d)\b"
+    r"|\bapprovals? (?:do )?you need\b",
+    r"\b(?:ask|check with|check in with|confirm with) me (?:first|before)\b|\bask (?:first|before)\b",
+    rf"\b{_CONSENT} from me\b|\b(?:the|a) (?:go-ahead|green light)\b{_FEATURE}",
+)
+
+
+def concerns_approval(prompt: str) -> bool:
+    text = prompt.lower().replace("’", "'")
+    if not any(cue in text for cue in _CUES.split()):
+        return False
+    text = re.sub(r"```.*?```|`[^`\n]*`|\"[^\"\n]*\"", "_", text, flags=re.DOTALL)
+    return any(re.search(pattern, text, re.MULTILINE) for pattern in _ASKS)
