@@ -1,28 +1,14 @@
 """Judge an agent's actions from Python, under a project's policy."""
 
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, cast
+from handrail.hosts import HOSTS
 
-from handrail import engine
-from handrail.hosts import HOSTS, receive
-from handrail.hosts.claude.host import Claude
-from handrail.hosts.decision import decide
-from handrail.live.disk import DiskWorld
-from handrail.model.events import BeforeCall, Call, FileChange, Origin
-from handrail.model.verdicts import Verdict
-from handrail.policy import read_policy
-from handrail.repo.project import find_project
-from handrail.text.wording import printable
-
-Action = Literal["pass", "inform", "warn", "ask", "block"]
+ActionName = Literal["pass", "inform", "warn", "ask", "block"]
 StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Decision:
-    action: Action
+    action: ActionName
     message: str  # for the agent
     guards: tuple[str, ...]  # those that spoke
     notices: tuple[str, ...]  # for the user, internal errors among them
@@ -39,7 +25,7 @@ class Judge:
         if not os.path.isdir(project):
             raise NotADirectoryError(f"there is no project at {os.fspath(project)}")
         self._folder = os.path.realpath(project)
-        self._project = find_project(self._folder)
+        self._project = find_project(self._folder, process_environment())
         self._policy = read_policy(self._project)
 
     def command(self, command: str, *, cwd: StrPath = ".") -> Decision:
@@ -54,21 +40,22 @@ class Judge:
         """A host's hook payload, just as `handrail hook` takes it: with state, gates and the log."""
         if host not in HOSTS:
             raise ValueError(f"host must be one of {', '.join(HOSTS)}, not {host!r}")
-        delivery = receive(host, {"cwd": self._folder, **payload})
-        delivery.project_dir = self._folder
-        return _decision(decide(delivery))
+        received = receive(host, {"cwd": self._folder, **payload}, process_environment())
+        received.project_dir = self._folder
+        return _decision(answer(received))
 
     def _before(self, call: Call, cwd: StrPath) -> Decision:
-        folder = self._locate(cwd)
-        world = DiskWorld(self._project, self._policy, Claude(), folder)
-        verdict, errors = engine.judge(BeforeCall(Origin(cwd=folder), call), self._policy, world)
-        notices = (f"handrail: internal error: {printable(error)}" for error in errors)
-        return _decision(verdict.replace(notices=(*verdict.notices, *notices)))
+        problems: list[str] = []
+        env = process_environment(problems.append).replace(cwd=self._locate(cwd))
+        event = BeforeCall(Origin(cwd=env.cwd), call)
+        verdict = decide(dry_request(event, make_context(self._project, self._policy, env)))
+        problems += (f"internal error: {error}" for error in verdict.errors)
+        return _decision(verdict.replace(notices=(*verdict.notices, *(f"handrail: {printable(it)}" for it in problems))))
 
     def _locate(self, path: StrPath) -> str:
-        return os.path.abspath(os.path.join(self._folder, os.path.expanduser(path)))
+        return locate(os.fspath(path), self._folder, self._project.home)
 
 
 def _decision(verdict: Verdict) -> Decision:
     guards = tuple(dict.fromkeys(ruling.guard for ruling in verdict.rulings))
-    return Decision(cast(Action, verdict.action.name.lower()), verdict.message, guards, verdict.notices)
+    return Decision(cast(ActionName, verdict.action.name.lower()), verdict.message, guards, verdict.notices)

@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 
-from handrail.guards import Trial
-from handrail.model.events import Event, Origin, Prompt
-from handrail.model.record import Json
-from handrail.model.verdicts import Finding
-from handrail.text.approvals import concerns_approval
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.world import World
+class Settings(GuardSettings):
+    mode: Switch = "on"
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
-    assert isinstance(event, Prompt)
+def check(event: Prompt, settings: Settings, views: Views) -> Results:
     if concerns_approval(event.text):
         yield Finding(
             "this prompt concerns an approval. Before you ask for one or act on one, state",
@@ -25,6 +15,16 @@ def check(event: Event, settings: Json, world: World) -> Results:
         )
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
+def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     yield Trial("a question about approval", True, (Prompt(Origin(), "Do you need my approval to run the migration?"),))
     yield Trial("an ordinary prompt", False, (Prompt(Origin(), "Add an approve button to the review page."),))
+
+
+GUARD = Guard(
+    name="approval",
+    purpose='state the stakes before asking for a go-ahead ("on" or "off")',
+    events=(Prompt,),
+    settings=Settings,
+    check=check,
+    trials=trials,
+)

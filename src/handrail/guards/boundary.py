@@ -17,32 +17,34 @@ from handrail.repo.project import BRANCH_PREFIX, ROLE_VARIABLE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards import Results
-    from handrail.guards.world import World
+    from handrail.guards.views import World
 
 
 _MAX_BLOCKS = 2
 _UNDOING = ("checkout", "shelve")
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
-    company = Company(event, world)
+def check(event: Event, settings: Boundaries, views: Views) -> Results:
+    authorship = Authorship(event, views)
     if event.origin.role:
-        judge = _Judge(event, settings, world, company)
+        boundary = _Boundary(event, settings, views, authorship)
         if isinstance(event, BeforeCall):
-            yield from judge.call(event)
+            yield from boundary.call(event)
         elif isinstance(event, Commit):
-            yield from judge.commit(event)
+            yield from boundary.commit(event)
         elif isinstance(event, TurnEnd | SubagentEnd):
-            yield from judge.turn(event)
+            yield from boundary.turn(event)
     if not isinstance(event, Commit):
-        yield from company.updates()
+        yield from authorship.updates()
 
 
-class _Judge:
-    def __init__(self, event: Event, settings: Json, world: World, company: Company) -> None:
+class _Boundary:
+    """That of the event's role."""
+
+    def __init__(self, event: Event, settings: Boundaries, views: Views, authorship: Authorship) -> None:
         self._origin, self._role, self._settings = event.origin, event.origin.role, settings
-        self._world, self._project, self._company = world, world.project, company
-        self._territory = Territory(settings, world.planned_tasks(), world.project)
+        self._views, self._project, self._authorship = views, views.project, authorship
+        self._ownership = Ownership(settings, views.tasks.planned(), views.project)
 
     def call(self, event: BeforeCall) -> Results:
         for command in event.call.commands:
@@ -56,25 +58,23 @@ class _Judge:
                 yield self._finding("this is outside your role's boundary", f"{self._name(file)} {objection}", file)
 
     def commit(self, event: Commit) -> Results:
-        others = (self._settings["branch"], *(BRANCH_PREFIX + name for name in self._settings["roles"]))
-        is_in_crew = self._origin.slot and self._world.has_branch(event.branch)
+        others = (self._settings.branch, *(BRANCH_PREFIX + name for name in self._settings.roles))
+        is_in_crew = self._origin.slot and self._views.repository.has_branch(event.branch)
         if event.branch != BRANCH_PREFIX + self._role and (event.branch in others or is_in_crew):
             yield self._finding("this is outside your role", f"the branch {event.branch} is not yours to move")
         for change in event.changes:
-            if objection := self._territory.objection(self._role, change.path):
-                evidence, undo = (
-                    f"{self._name(change.path)} {objection}",
-                    "Leave it out (`git restore --staged PATH`). ",
-                )
+            if objection := self._ownership.objection(self._role, change.path):
+                evidence = f"{self._name(change.path)} {objection}"
+                undo = "Leave it out (`git restore --staged PATH`). "
                 yield self._finding("this commit crosses your role's boundary", evidence, change.path, undo)
 
     def turn(self, event: TurnEnd | SubagentEnd) -> Results:
         crossed = [
             (path, f"{self._name(path)} {objection}")
-            for path in self._company.own_changes(self._territory)
-            if (objection := self._territory.objection(self._role, path))
+            for path in self._authorship.own_changes(self._ownership)
+            if (objection := self._ownership.objection(self._role, path))
         ]
-        if self._company.count_blocks(bool(crossed), continued=event.continued) > _MAX_BLOCKS:
+        if self._authorship.count_blocks(bool(crossed), continued=event.continued) > _MAX_BLOCKS:
             listing = "; ".join(evidence for _, evidence in crossed[:10])
             yield Notice("crossed", f"the role {self._role} has left changes outside its boundary: {listing}")
             return
@@ -83,21 +83,22 @@ class _Judge:
             yield self._finding("files outside your role's boundary have changed", evidence, path, undo)
 
     def _objections(self, change: FileChange, path: str) -> Iterator[tuple[str, str]]:
-        worktree, is_known = self._project.worktree_of(path), self._role in self._settings["roles"]
-        if worktree not in (None, self._world.home):
+        worktree, is_known = self._project.worktree_of(path), self._role in self._settings.roles
+        if worktree not in (None, self._views.worktree):
             yield path, "is in another worktree"
             return
-        if not worktree and is_known and is_temporary(path):
+        if not worktree and is_known and self._views.files.is_temporary(path):
             return
         files = [path]
-        if change.tree and not os.path.isfile(path):
-            files = self._world.files_below(path) if worktree and change.kind != "write" else [os.path.join(path, "*")]
-        objections = {file: text for file in files if (text := self._territory.objection(self._role, file))}
+        if change.tree and self._views.files.kind(path) != "file":
+            is_listed = worktree and change.kind != "write"
+            files = self._views.repository.files_below(path) if is_listed else [os.path.join(path, "*")]
+        objections = {file: text for file in files if (text := self._ownership.objection(self._role, file))}
         if objections and worktree and is_known:
-            spared = self._world.ignored(list(objections))
+            spared = self._views.repository.ignored(list(objections))
             # Taking back its own stray change is the way forward from a block.
             if change.kind in _UNDOING or change.kind == "delete":
-                status, own = self._world.uncommitted(), self._company.own_changes(self._territory)
+                status, own = self._views.repository.uncommitted(), self._authorship.own_changes(self._ownership)
                 stray = {file for file in own if change.kind != "delete" or status[file][0][0] in "?A"}
                 spared |= stray
                 if self._origin.slot and change.kind == "checkout":  # as a rejection tells it to
@@ -106,14 +107,14 @@ class _Judge:
         yield from objections.items()
 
     def _name(self, path: str) -> str:
-        return path if self._project.worktree_of(path) != self._world.home else self._project.display(path)
+        return path if self._project.worktree_of(path) != self._views.worktree else self._project.display(path)
 
     def _finding(self, summary: str, evidence: str, path: str | None = None, undo: str = "") -> Finding:
-        role, current = self._settings["roles"].get(self._role), self._world.current_task(self._origin)
+        role, current = self._settings.roles.get(self._role), self._views.tasks.current(self._origin)
         if role is None:
             return Finding(summary, (evidence,), f"Tell the user that {ROLE_VARIABLE} names no role.", path)
-        writes = ", ".join(pattern["text"] for pattern in (*role["writes"], *self._settings["shared"])) or "nothing"
-        ask = f"handrail task block {current['id'] if current else 'ID'} --reason TEXT"
+        writes = ", ".join(pattern.text for pattern in (*role.writes, *self._settings.shared)) or "nothing"
+        ask = f"handrail task block {current.id if current else 'ID'} --reason TEXT"
         advice = f"{undo}As {self._role} you may write {writes}. To ask for any other change, run `{ask}`."
         return Finding(summary, (evidence,), advice, path)
 
@@ -129,26 +130,36 @@ def _offence(command: Command) -> str | None:
     return None
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
+def trials(settings: Boundaries, views: Views) -> Iterator[Trial]:
     from shlex import quote
 
-    project, territory = world.project, Territory(settings, world.planned_tasks(), world.project)
+    project, ownership = views.project, Ownership(settings, views.tasks.planned(), views.project)
 
-    def by(role: str, events: tuple[Event, ...]) -> tuple[Event, ...]:
-        return tuple(event.replace(origin=event.origin.replace(role=role)) for event in events)
-
-    def write(role: str, path: str) -> tuple[Event, ...]:
-        return by(role, before_change(FileChange(path, content="planted\n")))
+    def by(role: str, trial: Trial) -> Trial:
+        return trial.replace(events=tuple(event.replace(origin=Origin(role=role)) for event in trial.events))
 
     anywhere = os.path.join(project.root, "handrail_planted.txt")
-    yield Trial("a write by an unknown role", True, write("handrail-planted", anywhere))
-    yield Trial("a write by an agent without a role", False, write("", anywhere))
-    named = [*settings["contract"], *(pattern for role in settings["roles"].values() for pattern in role["writes"])]
-    paths = [patterns.example(pattern, project) for pattern in named if not pattern["negated"]]
-    paths = sorted(set(paths) - world.ignored(paths), key=paths.index)
-    task_file = os.path.join(project.root, settings["tasks_dir"], "planted.toml")
-    for role in settings["roles"]:
-        own = [path for path in paths if not territory.objection(role, path)]
+    yield by("handrail-planted", Trial.write("a write by an unknown role", anywhere, "planted\n"))
+    yield Trial.write("a write by an agent without a role", anywhere, "planted\n", fires=False)
+    named = [*settings.contract, *(pattern for role in settings.roles.values() for pattern in role.writes)]
+    paths = [patterns.example(pattern, project) for pattern in named if not pattern.negated]
+    paths = sorted(set(paths) - views.repository.ignored(paths), key=paths.index)
+    task_file = os.path.join(project.root, settings.tasks_dir, "planted.toml")
+    for role in settings.roles:
+        own = [path for path in paths if not ownership.objection(role, path)]
         for path in (*own[:1], *[path for path in paths if path not in own][:4]):
-            yield Trial(f"{role} writing {project.display(path)}", path not in own, write(role, path))
-        yield Trial(f"{role} writing a task by shell", True, by(role, before_shell(f"echo > {quote(task_file)}")))
+            name = f"{role} writing {project.display(path)}"
+            yield by(role, Trial.write(name, path, "planted\n", fires=path not in own))
+        yield by(role, Trial.command(f"{role} writing a task by shell", f"echo > {quote(task_file)}"))
+
+
+GUARD = Guard(
+    name="boundary",
+    purpose="an agent with a [role.NAME] writes only that role's paths",
+    events=(BeforeCall, AfterCall, Commit, Prompt, SessionStart, SubagentStart, SubagentEnd, TurnEnd),
+    settings=Boundaries,
+    check=check,
+    trials=trials,
+    derive=with_boundaries,
+    for_roles=True,
+)

@@ -1,24 +1,55 @@
-"""destructive: commands that throw work away. Its rules are data, in `policy/destructive.toml`."""
+"""destructive: commands that throw work away. Its rules are data, in `destructive.toml`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from handrail.guards import rule
-from handrail.model.events import Event
-from handrail.model.record import Json
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results, Trial
-    from handrail.guards.world import World
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
-    for each in settings["rules"]:
-        yield from rule.check(event, each, world)
+class Settings(GuardSettings):
+    mode: Mode = "ask"
+    rules: tuple[rule.Rule, ...] = ()
+    derived = ("rules",)
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
-    for each in settings["rules"]:
-        yield from rule.trials(each, world)
+def with_rules(name: str, settings: Settings, policy: Policy) -> Settings:
+    import tomllib
+
+    from handrail.shell.matching import compile_command
+
+    shipped = tomllib.loads(read_text(os.path.join(os.path.dirname(__file__), "destructive.toml")) or "")
+    rules = (
+        rule.Rule(
+            mode="block",
+            command=tuple(map(compile_command, table["command"])),
+            path=(),
+            content=(),
+            tool=(),
+            message=table["message"],
+            blocks=tuple(map(Example, table["blocks"])),
+            allows=tuple(map(Example, table["allows"])),
+            summary=f"this command is destructive ({key})",
+        )
+        for key, table in shipped["rule"].items()
+    )
+    return settings.replace(rules=tuple(rules))
+
+
+def check(event: BeforeCall, settings: Settings, views: Views) -> Results:
+    for each in settings.rules:
+        yield from rule.check(event, each, views)
+
+
+def trials(settings: Settings, views: Views) -> Iterator[Trial]:
+    for each in settings.rules:
+        yield from rule.trials(each, views)
+
+
+GUARD = Guard(
+    name="destructive",
+    purpose="force-push, reset --hard, rm -rf of the repository, and the like",
+    events=(BeforeCall,),
+    settings=Settings,
+    check=check,
+    trials=trials,
+    derive=with_rules,
+)

@@ -12,76 +12,85 @@ from handrail.model.verdicts import Finding, Notice, Remember
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards import Results
-    from handrail.guards.world import World
+    from handrail.guards.views import World
 
 
 MAX_BLOCKS = 2
 _OPEN = ("pending", "in_progress")
 _LISTED, _KEPT = 15, 200
-_TURN, _TASKS, _TODOS = "false_done.turn", "false_done.tasks", "false_done.todos"
-_TOPIC = "false_done.topic"
 _VERIFY = "Finish them and run `handrail task verify ID`, or say plainly what is not done."
 _ADVICE = "Finish them and mark them completed, or say plainly what is not done. Deleting a task does not finish it."
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
+class _Turn(Record):
+    blocks: int = 0
+    owed: dict[str, str] = EMPTY  # the titles of the tasks that were open when it was sent back, by id
+
+
+class _Todos(Record):
+    list: tuple[tuple[str, str, str], ...] | None = None  # each with its id, title and status
+
+
+class _Topic(Record):
+    tasks: bool | None = None  # whether the session is about handrail's tasks; None before its first prompt
+
+
+_TURN = Key("false_done.turn", _Turn)
+_TODOS = Key("false_done.todos", _Todos)
+_TASKS = Key("false_done.tasks", dict[str, tuple[str, str]], scope="session")  # title and status, by id
+_TOPIC = Key("false_done.topic", _Topic, scope="session")
+
+
+def check(event: Event, settings: GuardSettings, views: Views) -> Results:
     if isinstance(event, AfterCall):
-        yield from _track(event, world)
+        yield from _track(event, views.memory)
         if "handrail task " in (event.call.command or ""):
-            yield Remember(_TOPIC, {"tasks": True}, scope="session")
+            yield _TOPIC.set(_Topic(tasks=True))
     elif isinstance(event, Prompt):
-        yield Remember(_TURN, {})
-        is_about = _concerns_tasks(event.text, world)
-        if is_about or not world.recall(event.origin, _TOPIC, scope="session"):
-            yield Remember(_TOPIC, {"tasks": is_about}, scope="session")
+        yield _TURN.set(_Turn())
+        is_about = _concerns_tasks(event.text, views.tasks)
+        if is_about or _topic(event.origin, views.memory) is None:
+            yield _TOPIC.set(_Topic(is_about))
     elif isinstance(event, TurnEnd):
-        yield from _judge(event, world)
+        yield from _judge(event, views)
 
 
-def _track(event: AfterCall, world: World) -> Results:
+def _track(event: AfterCall, memory: Memory) -> Results:
     if event.tasks:
-        known = dict(world.recall(event.origin, _TASKS, scope="session") or {})
+        known = dict(memory.recall(event.origin, _TASKS) or {})
         for task in event.tasks:
             title, status = known.get(task.id, ("", ""))
             known[task.id] = (_storable(task.title) or title, task.status or status)
         if len(known) > _KEPT:  # finished ones go first
             gone = sorted(known, key=lambda id: known[id][1] in _OPEN)[: len(known) - _KEPT]
             known = {id: task for id, task in known.items() if id not in gone}
-        yield Remember(_TASKS, known, scope="session")
+        yield _TASKS.set(known)
     if event.todos is not None:
-        yield Remember(_TODOS, {"list": [(todo.id, _storable(todo.title), todo.status) for todo in event.todos]})
+        yield _TODOS.set(_Todos(tuple((todo.id, _storable(todo.title), todo.status) for todo in event.todos)))
 
 
-def _judge(event: TurnEnd, world: World) -> Results:
+def _judge(event: TurnEnd, views: Views) -> Results:
     from handrail.guards import gate
     from handrail.text.claims import claims_completion
 
-    claims = claims_completion(event.message)
-    tasks = _tasks(event.origin, world) if claims else {}
-    turn = world.recall(event.origin, _TURN)
-    if turn is None:  # with no count to go by, one block is the most that cannot loop
-        turn = {"blocks": MAX_BLOCKS}
-    blocks = turn.get("blocks", 0) if event.continued else 0
-    owed: dict[str, str] = turn.get("owed", {})
-    unfinished = [task for task in tasks.values() if task.status in _OPEN]
-    if claims:
-        unfinished += [
-            Task(id, title, "deleted while open") for id, title in owed.items() if _dropped(id, title, tasks)
-        ]
-    unverified = _unverified(event.origin, world) if claims else []
-    red = [result for result in world.gates.values() if result.status != "passed"]
+    # With no count to go by, one block is the most that cannot loop.
+    turn = views.memory.recall(event.origin, _TURN) or _Turn(blocks=MAX_BLOCKS)
+    blocks = turn.blocks if event.continued else 0
+    is_claim = claims_completion(event.message)
+    unfinished = _unfinished(_tasks(event.origin, views), turn.owed) if is_claim else []
+    unverified = _unverified(event.origin, views) if is_claim else []
+    red = [result for result in views.gates if result.status != "passed"]
     if not (unfinished or unverified or red):
-        yield from (notice for result in world.gates.values() for notice in gate.caveat(result))
-        if blocks != turn.get("blocks", 0):
-            yield Remember(_TURN, {"owed": owed})
+        yield from (notice for result in views.gates for notice in gate.caveat(result))
+        if blocks != turn.blocks:
+            yield _TURN.set(_Turn(owed=dict(turn.owed)))
         return
-    listing = [f"[{task.status}] {task.title or f'task {task.id}'}" for task in unfinished[:_LISTED]]
-    listing += [f"and {len(unfinished) - _LISTED} more"] * (len(unfinished) > _LISTED)
+    listing = shortened([f"[{task.status}] {task.title or f'task {task.id}'}" for task in unfinished], _LISTED)
     if blocks >= MAX_BLOCKS:
         reasons = "; ".join((*listing, *unverified, *(f"gate {result.summary}" for result in red)))
         yield Notice("unverified", f"the agent's claim that the work is complete is unverified: {reasons}")
         return
-    yield Remember(_TURN, {"blocks": blocks + 1, "owed": {task.id: task.title for task in unfinished}})
+    yield _TURN.set(_Turn(blocks + 1, {task.id: task.title for task in unfinished}))
     if unfinished:
         yield Finding("you say that the work is complete, but these tasks are not", tuple(listing), _ADVICE)
     if unverified:
@@ -90,32 +99,43 @@ def _judge(event: TurnEnd, world: World) -> Results:
         yield gate.objection(result, "you say that the work is complete", "Or say plainly what is not done.")
 
 
-def _concerns_tasks(prompt: str, world: World) -> bool:
+def _topic(origin: Origin, memory: Memory) -> bool | None:
+    return (memory.recall(origin, _TOPIC) or _Topic()).tasks
+
+
+def _concerns_tasks(prompt: str, tasks: Tasks) -> bool:
     words = {word.strip(".,:;!?`'\"()").removesuffix(".toml") for word in prompt.lower().replace("/", " ").split()}
-    return not words.isdisjoint(("task", "tasks", "backlog", *(task["id"].lower() for task in world.planned_tasks())))
+    return not words.isdisjoint(("task", "tasks", "backlog", *(task.id.lower() for task in tasks.planned())))
 
 
-def _unverified(origin: Origin, world: World) -> list[str]:
+def _unfinished(tasks: dict[str, Task], owed: dict[str, str]) -> list[Task]:
+    dropped = (Task(id, title, "deleted while open") for id, title in owed.items() if _dropped(id, title, tasks))
+    return [*(task for task in tasks.values() if task.status in _OPEN), *dropped]
+
+
+def _unverified(origin: Origin, views: Views) -> list[str]:
     """Of handrail's own tasks. Those without a role are a lone agent's, unless its session is about something else."""
     if origin.task or origin.role:
-        own = list(filter(None, [world.current_task(origin)]))
+        own = list(filter(None, [views.tasks.current(origin)]))
     else:
-        is_about = (world.recall(origin, _TOPIC, scope="session") or {}).get("tasks", True)
-        own = [task for task in world.planned_tasks() if is_about and not task["role"]]
+        is_about = _topic(origin, views.memory) is not False
+        own = [task for task in views.tasks.planned() if is_about and not task.role]
     return [
-        f"[{task['status']}] {task['id']}: {task['title']}"
+        f"[{task.status}] {task.id}: {task.title}"
         for task in own
-        if task["status"] != "verified" and not world.has_passed_here(task, origin)
+        if task.status != "verified" and not views.tasks.has_passed_here(task, origin)
     ]
 
 
-def _tasks(origin: Origin, world: World) -> dict[str, Task]:
+def _tasks(origin: Origin, views: Views) -> dict[str, Task]:
     """The session's tasks by id, from its history, then the calls that we saw, then the host's own list."""
-    listed = world.tasks()
-    past = [] if listed else world.past_tasks()
-    todos = (world.recall(origin, _TODOS) or {}).get("list")
-    tasks = {task.id: task for task in (_masked(past) if todos is None else (Task(*todo) for todo in todos))}
-    for id, (title, status) in (world.recall(origin, _TASKS, scope="session") or {}).items():
+    listed = views.tasks.listed()
+    todos = (views.memory.recall(origin, _TODOS) or _Todos()).list
+    if todos is not None:
+        tasks = {id: Task(id, title, status) for id, title, status in todos}
+    else:
+        tasks = {} if listed else {task.id: task for task in _masked(views.tasks.past())}
+    for id, (title, status) in (views.memory.recall(origin, _TASKS) or {}).items():
         older = tasks.get(id, Task(id, "", ""))
         # The host clears a finished list, so only we may still know that a task was completed.
         if listed is None or status == "completed":
@@ -143,7 +163,7 @@ def _storable(title: str) -> str:
     return mask(title)[:200]
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
+def trials(settings: GuardSettings, views: Views) -> Iterator[Trial]:
     origin = Origin()
     task = Task("1", "Write the tests", "pending")
     created = AfterCall(origin, Call(""), Outcome(True), tasks=(task,))
@@ -154,3 +174,12 @@ def trials(settings: Json, world: World) -> Iterator[Trial]:
     yield Trial("a claim with a to-do open", True, (listed, claim))
     yield Trial("a claim with the task completed", False, (Prompt(origin, "Add a test."), created, completed, claim))
     yield Trial("an honest report", False, (listed, TurnEnd(origin, "All done except the tests.")))
+
+
+GUARD = Guard(
+    name="false_done",
+    purpose='no "all done" while tasks are open',
+    events=(AfterCall, Prompt, TurnEnd),
+    check=check,
+    trials=trials,
+)

@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 
-from handrail.model.events import Event
-from handrail.model.record import Json
-from handrail.model.verdicts import Finding, GateResult, Notice
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results, Trial
-    from handrail.guards.world import World
-
-
-def check(event: Event, settings: Json, world: World) -> Results:
-    if result := world.gates.get(settings["name"]):
+def check(event: Commit, gate: Gate, views: Views) -> Results:
+    for result in (each for each in views.gates if each.name == gate.name):
         if result.status == "passed":
             yield from caveat(result)
         else:
-            note = "It saw only what is committed, not unstaged or untracked files." * (result.status == "failed")
+            note = "It saw only what is committed, not unstaged or untracked files." if result.status == "failed" else ""
             yield objection(result, "a commit needs its gates to pass", note)
 
 
@@ -37,6 +26,17 @@ def caveat(result: GateResult) -> Iterator[Notice]:
         yield Notice("unproven", f"gate {result.summary}; see `handrail prove {result.name}`.")
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
+def trials(gate: Gate, views: Views) -> Iterator[Trial]:
     """None: a gate is proven on its planted defects, and not on events."""
     yield from ()
+
+
+GUARD = Guard(
+    name="gate",
+    purpose="a command that must pass before a commit",
+    events=(Commit,),
+    settings=Gate,
+    check=check,
+    trials=trials,
+    named=True,
+)

@@ -14,7 +14,7 @@ from handrail.repo import patterns
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards import Results
-    from handrail.guards.world import World
+    from handrail.guards.views import World
 
 
 _VERBS = {"delete": "deleted", "shelve": "stashed away", "checkout": "overwritten by git", "append": "appended to"}
@@ -25,42 +25,62 @@ _ADVICE = (
 _UNSTAGE = "Leave it out (`git restore --staged PATH`), and tell the user what change it needs."
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
-    for change in proposed(event):
-        for path, pattern in reached(change, settings["paths"], world):
-            name = world.project.display(path)
+_TEMPLATES = ("example", "sample", "template", "dist", "schema", "d.ts")
+
+
+class Settings(GuardSettings):
+    paths: Patterns = setting(
+        # `!.env/` spares a virtual environment of that name.
+        [".env", ".env.*", "!.env/", "!.env.test", *(f"!.env*.{kind}" for kind in _TEMPLATES)],
+        example='[".env", "contracts/**"]',
+    )
+    on_change: OnChange = setting(
+        "report", example='"restore"  # undo what a script changed, instead of only reporting it'
+    )
+
+
+def check(event: Event, settings: Settings, views: Views) -> Results:
+    for change in event.proposed:
+        for path, pattern in _reached(change, settings.paths, views):
+            name = views.project.display(path)
             if isinstance(event, Commit):
                 yield Finding("this commit changes a protected file", (f"{name} (pattern {pattern})",), _UNSTAGE, path)
             else:
                 evidence = f"{name} would be {_VERBS.get(change.kind, 'written')} (pattern {pattern})"
                 yield Finding("this would change a protected file", (evidence,), _ADVICE, path)
-    for observed in world.observed:
-        if patterns.match(settings["paths"], observed.path, world.project):
-            restore = settings["on_change"] == "restore" and settings["mode"] != "warn"
-            yield report("a protected file has been changed", observed, world, restore=restore)
+    for observed in views.observed:
+        if patterns.match(settings.paths, observed.path, views.project):
+            restore = settings.on_change == "restore" and settings.mode != "warn"
+            yield report("a protected file has been changed", observed, views.project, restore=restore)
 
 
-def reached(change: FileChange, paths: list[Json], world: World) -> Iterator[tuple[str, str]]:
+def _reached(change: FileChange, paths: Patterns, views: Views) -> Iterator[tuple[str, str]]:
     """The files among `paths` that a change reaches, each with its pattern."""
     if change.kind == "chmod":
         return
     names = patterns.spellings(change.path, through=change.through)
     for name in names:
-        if pattern := patterns.match(paths, name, world.project):
-            yield name, pattern["text"]
+        if pattern := patterns.match(paths, name, views.project):
+            yield name, pattern.text
             return
     for folder in names if change.tree else ():
-        files = world.protected_below(folder) or [os.path.join(folder, "*")] * (not os.path.isdir(folder))
-        yield from ((file, found["text"]) for file in files if (found := patterns.match(paths, file, world.project)))
+        files = views.files.protected_below(folder)
+        if not files and views.files.kind(folder) != "folder":
+            files = [os.path.join(folder, "*")]
+        for file in files:
+            if pattern := patterns.match(paths, file, views.project):
+                yield file, pattern.text
 
 
-def report(summary: str, observed: Observed, world: World, *, restore: bool) -> Finding:
+def report(summary: str, observed: Observed, project: Project, *, restore: bool) -> Finding:
     """A change that has happened, and how it is undone."""
-    evidence = f"{world.project.display(observed.path)} was {observed.what}"
-    evidence += " while a background command was running, or between calls" * (not observed.certain)
+    evidence = f"{project.display(observed.path)} was {observed.what}"
+    if not observed.certain:
+        evidence += " while a background command was running, or between calls"
     if restore and observed.restorable:
         evidence += " and has been " + ("removed" if observed.what == "created" else "put back")
-        evidence += f"; the displaced version is kept at {observed.keep_at}" * (observed.what != "deleted")
+        if observed.what != "deleted":
+            evidence += f"; the displaced version is kept at {observed.keep_at}"
         advice = "Do not change it again. Tell the user what change it needs."
         return Finding(summary, (evidence,), advice, observed.path, observed, "restore")
     advice = "Run `handrail restore` to put it back (the new version is kept), and tell the user what change it needs."
@@ -69,20 +89,29 @@ def report(summary: str, observed: Observed, world: World, *, restore: bool) -> 
     return Finding(summary, (evidence,), advice, observed.path, observed, "note")
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
+def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     from shlex import quote
 
-    examples = (patterns.example(pattern, world.project) for pattern in settings["paths"] if not pattern["negated"])
-    paths = [path for path in examples if patterns.match(settings["paths"], path, world.project)]
+    project = views.project
+    examples = (patterns.example(pattern, project) for pattern in settings.paths if not pattern.negated)
+    paths = [path for path in examples if patterns.match(settings.paths, path, project)]
     for path in paths:
-        yield Trial(
-            f"writing {world.project.display(path)}", True, before_change(FileChange(path, content="planted\n"))
-        )
+        yield Trial.write(f"writing {project.display(path)}", path, "planted\n")
     for path in paths[:1]:
-        name = world.project.display(path)
-        yield Trial(f"editing {name}", True, before_change(FileChange(path, edits=(Edit("a", "b"),))))
-        yield Trial(f"sed -i on {name}", True, before_shell(f"sed -i s/a/b/ {quote(path)}; rm -r {quote(path)}"))
-        yield Trial(f"reading {name}", False, before_shell(f"sed s/a/b/ {quote(path)} | grep -c 'rm .env'"))
-    for relative in list(filter(None, map(world.project.relative, paths)))[:1]:
-        yield Trial(f"a script that writes {relative}", True, around_script(), (relative, "planted\n"))
-        yield Trial("a script that writes nothing", False, around_script())
+        name = project.display(path)
+        yield Trial.change(f"editing {name}", FileChange(path, edits=(Edit("a", "b"),)))
+        yield Trial.command(f"sed -i on {name}", f"sed -i s/a/b/ {quote(path)}; rm -r {quote(path)}")
+        yield Trial.command(f"reading {name}", f"sed s/a/b/ {quote(path)} | grep -c 'rm .env'", fires=False)
+    for relative in list(filter(None, map(project.relative, paths)))[:1]:
+        yield Trial.script(f"a script that writes {relative}", (relative, "planted\n"))
+        yield Trial.script("a script that writes nothing", None)
+
+
+GUARD = Guard(
+    name="protect",
+    purpose="readable, never writable; by default .env and its variants",
+    events=(*ON_DISK, Commit),
+    settings=Settings,
+    check=check,
+    trials=trials,
+)

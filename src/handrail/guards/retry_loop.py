@@ -24,12 +24,11 @@ from handrail.text import units
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards import Results
-    from handrail.guards.world import World
+    from handrail.guards.views import World
     from handrail.shell.outcomes import Attempt
 
 
 SAME_ERROR_LIMIT = 6
-_KEY = "retry_loop"
 _REMEMBERED = 50
 _ADVICE = (
     "Get fresh diagnostics first (read the error, the logs or the code), or change strategy. "
@@ -37,29 +36,58 @@ _ADVICE = (
 )
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
-    call = event.call if isinstance(event, BeforeCall | AfterCall) else None
-    attempt, name = None, ""
-    if isinstance(event, BeforeCall) and event.call.command is not None:
-        attempt, name = _read(event.call.commands)
-    history = _History(event.origin, settings, world)
+class Settings(GuardSettings):
+    strikes: int = setting(2, example="2", ge=1, le=100)
+    expires: Duration = setting("2h")
+
+
+class _Progress(Record):
+    """Counted for the whole session, since a subagent may make it."""
+
+    changes: int = 0
+    prompts: int = 0
+
+
+class _Streak(_Progress, kw_only=True):
+    """The failures of one attempt, with the session's progress at the last of them."""
+
+    strikes: int  # with nothing changed in between
+    same: int  # with the same error
+    error: int
+    time: float
+    turn: str  # "blocked", and then "granted" one more try
+
+
+class _Attempts(Record):
+    streaks: dict[str, _Streak] = EMPTY
+    running: dict[str, Attempt] = EMPTY  # by call
+
+
+_PROGRESS = Key("retry_loop", _Progress, scope="session")
+_ATTEMPTS = Key("retry_loop", _Attempts)
+
+
+def check(event: Event, settings: Settings, views: Views) -> Results:
+    history = _History(event.origin, settings, views)
     if isinstance(event, Prompt):
-        history.clock["prompts"] += 1
+        history.note_prompt()
     elif isinstance(event, BackgroundEnd):
         history.finish(event.call_id, None, event.outcome)
-    elif isinstance(event, BeforeCall) and attempt:
-        if streak := history.obstacle(attempt):
-            yield _finding(name, streak, world.now)
+    elif isinstance(event, BeforeCall) and event.call.command is not None:
+        attempt, name = _read(event.call.commands)
+        if finding := history.objection(attempt, name):
+            yield finding
         history.start(event.call.id, attempt)
     elif isinstance(event, AfterCall) and event.call.command is not None:
         # The attempt as read before the call is better: a `cd` in it has moved the agent since.
+        late = None
         if event.call.id not in history.running:
-            attempt, _ = _read(world.read_script(event.call.command, event.origin.cwd).commands)
-        history.finish(event.call.id, attempt, event.outcome)
-    elif call:
+            late, _ = _read(views.files.script(event.call.command, event.origin.cwd).commands)
+        history.finish(event.call.id, late, event.outcome)
+    else:
         history.did_something_else()
-        if isinstance(event, AfterCall) and event.outcome.ok and not call.inert:
-            history.clock["changes"] += 1
+        if isinstance(event, AfterCall) and event.outcome.ok and not event.call.inert:
+            history.note_change()
     yield from history.updates()
 
 
@@ -70,46 +98,55 @@ def _read(commands: tuple[Command, ...]) -> tuple[Attempt, str]:
 
 
 class _History:
-    """An agent's streaks of failures. Progress is counted for the whole session, since a subagent may make it."""
+    """An agent's streaks of failures."""
 
-    def __init__(self, origin: Origin, settings: Json, world: World) -> None:
-        self.settings, self.now = settings, world.now
-        self._saved = world.recall(origin, _KEY) or {"streaks": {}, "running": {}}
-        self._saved_clock = world.recall(origin, _KEY, scope="session") or {"changes": 0, "prompts": 0}
-        self.clock = dict(self._saved_clock)
-        self.running: Json = dict(self._saved["running"])
-        self.streaks: Json = {
-            key: dict(streak)
-            for key, streak in self._saved["streaks"].items()
-            if self.now - streak["time"] < settings["expires"] and streak["prompts"] == self.clock["prompts"]
+    def __init__(self, origin: Origin, settings: Settings, views: Views) -> None:
+        self.settings, self.now = settings, views.now
+        self._saved = views.memory.recall(origin, _ATTEMPTS) or _Attempts()
+        self._saved_progress = self.progress = views.memory.recall(origin, _PROGRESS) or _Progress()
+        self.running = dict(self._saved.running)
+        self.streaks = {
+            key: streak
+            for key, streak in self._saved.streaks.items()
+            if self.now - streak.time < settings.expires and streak.prompts == self.progress.prompts
         }
 
-    def obstacle(self, attempt: Attempt) -> Json | None:
-        """The streak that stands in the way of an attempt, or of the commands that it starts with."""
+    def note_prompt(self) -> None:
+        self.progress = self.progress.replace(prompts=self.progress.prompts + 1)
+
+    def note_change(self) -> None:
+        self.progress = self.progress.replace(changes=self.progress.changes + 1)
+
+    def objection(self, attempt: Attempt, name: str) -> Finding | None:
+        """For a streak that stands in the way of an attempt, or of the commands that it starts with."""
         for key, streak in self.streaks.items():
-            if f"{attempt.key} ".startswith(f"{key} ") and streak["turn"] != "granted":
-                unchanged = streak["changes"] == self.clock["changes"] and streak["strikes"] >= self.settings["strikes"]
-                if unchanged or streak["same"] >= max(SAME_ERROR_LIMIT, self.settings["strikes"]):
-                    streak["turn"] = "blocked"
-                    return dict(streak, unchanged=unchanged)
+            if not f"{attempt.key} ".startswith(f"{key} ") or streak.turn == "granted":
+                continue
+            if streak.changes == self.progress.changes and streak.strikes >= self.settings.strikes:
+                failures = f"{units.count(streak.strikes, 'time')} in a row, with nothing changed in between"
+            elif streak.same >= max(SAME_ERROR_LIMIT, self.settings.strikes):
+                failures = f"{units.count(streak.same, 'time')} with the same error, despite your changes"
+            else:
+                continue
+            self.streaks[key] = streak.replace(turn="blocked")
+            age = f"the last failure was {units.duration(self.now - streak.time)} ago"
+            return Finding("this command keeps failing", (f"`{name}` has failed {failures}", age), _ADVICE)
         self.did_something_else(attempt.key)
         return None
 
     def did_something_else(self, than: str = "") -> None:
         for key, streak in self.streaks.items():
-            if streak["turn"] == "blocked" and key != than:
-                streak["turn"] = "granted"
+            if streak.turn == "blocked" and key != than:
+                self.streaks[key] = streak.replace(turn="granted")
 
     def start(self, call_id: str, attempt: Attempt) -> None:
         if call_id:
-            self.running[call_id] = vars(attempt)
+            self.running[call_id] = attempt
 
     def finish(self, call_id: str, attempt: Attempt | None, outcome: Outcome) -> None:
-        from handrail.shell.outcomes import Attempt, error_of
-
-        attempt = Attempt(**self.running.pop(call_id)) if call_id in self.running else attempt
+        attempt = self.running.pop(call_id, attempt)
         if attempt is None:  # a subagent, or a command from before our time: it may have changed anything
-            self.clock["changes"] += 1
+            self.note_change()
             return
         self.did_something_else(attempt.key)
         if outcome.running:
@@ -119,49 +156,47 @@ class _History:
         if succeeded is False and attempt.steps:
             self._fail(attempt, error_of(outcome))
         elif succeeded is not False and attempt.changes:
-            current = streak and streak["changes"] == self.clock["changes"]
-            self.clock["changes"] += 1
-            if streak and current:  # an attempt is no progress towards itself
-                streak["changes"] = self.clock["changes"]
+            if streak and streak.changes == self.progress.changes:  # an attempt is no progress towards itself
+                self.streaks[attempt.key] = streak.replace(changes=streak.changes + 1)
+            self.note_change()
         if succeeded:
             passed = set(attempt.key.split())
             self.streaks = {key: streak for key, streak in self.streaks.items() if key.split()[-1] not in passed}
 
     def _fail(self, attempt: Attempt, error: int) -> None:
-        last = self.streaks.pop(attempt.key, {})
-        strikes = last["strikes"] + 1 if last.get("changes") == self.clock["changes"] else 1
-        same = last["same"] + 1 if last.get("error") == error else 1
+        last = self.streaks.pop(attempt.key, None)
+        strikes = last.strikes + 1 if last and last.changes == self.progress.changes else 1
+        same = last.same + 1 if last and last.error == error else 1
         if len(attempt.steps) > 1 and not last:
-            self.clock["changes"] += 1  # its earlier commands may have worked
-        self.streaks[attempt.key] = dict(self.clock, strikes=strikes, same=same, error=error, time=self.now, turn="")
+            self.note_change()  # its earlier commands may have worked
+        self.streaks[attempt.key] = _Streak(
+            self.progress.changes, self.progress.prompts, strikes=strikes, same=same, error=error, time=self.now, turn=""
+        )
 
     def updates(self) -> Iterator[Remember]:
-        state = {
-            name: dict(list(part.items())[-_REMEMBERED:])
-            for name, part in (("streaks", self.streaks), ("running", self.running))
-        }
-        if state != self._saved:
-            yield Remember(_KEY, state)
-        if self.clock != self._saved_clock:
-            yield Remember(_KEY, self.clock, scope="session")
+        if (self.streaks, self.running) != (self._saved.streaks, self._saved.running):
+            yield _ATTEMPTS.set(_Attempts(latest(self.streaks, _REMEMBERED), latest(self.running, _REMEMBERED)))
+        if self.progress != self._saved_progress:
+            yield _PROGRESS.set(self.progress)
 
 
-def _finding(name: str, streak: Json, now: float) -> Finding:
-    if streak["unchanged"]:
-        failures = f"{units.count(streak['strikes'], 'time')} in a row, with nothing changed in between"
-    else:
-        failures = f"{units.count(streak['same'], 'time')} with the same error, despite your changes"
-    evidence = (f"`{name}` has failed {failures}", f"the last failure was {units.duration(now - streak['time'])} ago")
-    return Finding("this command keeps failing", evidence, _ADVICE)
-
-
-def trials(settings: Json, world: World) -> Iterator[Trial]:
+def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     origin = Origin()
     failure = AfterCall(origin, Call("", command="./planted-failure.sh"), Outcome(False, "planted: error"))
-    edit = AfterCall(origin, Call("", changes=(FileChange(f"{world.project.root}/planted.txt", "x"),)), Outcome(True))
+    edit = AfterCall(origin, Call("", changes=(FileChange(f"{views.project.root}/planted.txt", "x"),)), Outcome(True))
     retry = BeforeCall(origin, Call("", command="bash planted-failure.sh --force 2>&1 | tail"))
-    failures = (failure,) * settings["strikes"]
+    failures = (failure,) * settings.strikes
     yield Trial(f"a retry after {units.count(len(failures), 'failure')}", True, (*failures, retry))
     yield Trial("a retry after one failure fewer", False, (*failures[1:], retry))
     if len(failures) < SAME_ERROR_LIMIT:
         yield Trial("a retry after an edit", False, (*failures, edit, retry))
+
+
+GUARD = Guard(
+    name="retry_loop",
+    purpose="no third try of a failing command until something changes",
+    events=(BeforeCall, AfterCall, BackgroundEnd, Prompt),
+    settings=Settings,
+    check=check,
+    trials=trials,
+)

@@ -2,77 +2,81 @@
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Iterator
 
-from handrail.guards import Trial, before_change, before_shell
-from handrail.model.events import BeforeCall, Call, Event, FileChange, Origin
-from handrail.model.record import Json
-from handrail.model.verdicts import Finding
-from handrail.repo import patterns
+class Rule(GuardSettings, kw_only=True):
+    command: Commands = ()
+    path: Patterns = ()
+    content: Regexes = ()
+    tool: Texts = ()
+    message: str = setting(min_length=1)
+    blocks: Examples
+    allows: Examples
+    summary: str = ""
+    derived = ("summary",)
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.world import World
+    def validate(self) -> None:
+        if not (self.command or self.path or self.content or self.tool):
+            raise ValueError("a rule needs a `command`, `path`, `content` or `tool` to match")
+        if not all(map(vars, (*self.blocks, *self.allows))):
+            raise ValueError("an example is empty")
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
+def with_summary(name: str, rule: Rule, policy: Policy) -> Rule:
+    return rule.replace(summary=f"this breaks the project's rule {name}")
+
+
+def check(event: BeforeCall, rule: Rule, views: Views) -> Results:
     """Every condition that the rule has must hold."""
-    assert isinstance(event, BeforeCall)
     call = event.call
-    if settings["tool"]:
+    if rule.tool:
         from fnmatch import fnmatchcase
 
-        if not any(fnmatchcase(call.tool, name) for name in settings["tool"]):
+        if not any(fnmatchcase(call.tool, name) for name in rule.tool):
             return
-    seen = [f"the tool {call.tool}"]
-    if settings["command"] and not (seen := _commands(call, settings["command"], world)):
+    seen = _commands(call, rule.command, views.project) if rule.command else [f"the tool {call.tool}"]
+    if not seen:
         return
-    if not (settings["path"] or settings["content"]):
-        yield Finding(settings["summary"], tuple(seen), settings["message"])
-    for change in call.changes if settings["path"] or settings["content"] else ():
-        path = _matching_path(change, settings["path"], world) if settings["path"] else change.path
-        if path and (not settings["content"] or _adds(change, settings["content"], world)):
-            evidence = world.project.display(
-                path
-            ) + f" would gain text that matches {' or '.join(settings['content'])}" * bool(settings["content"])
-            yield Finding(settings["summary"], (evidence,), settings["message"], path)
+    if not (rule.path or rule.content):
+        yield Finding(rule.summary, tuple(seen), rule.message)
+        return
+    for change in call.changes:
+        path = _matching_path(change, rule.path, views) if rule.path else change.path
+        if path and (not rule.content or _adds(change, rule.content, views.files)):
+            evidence = views.project.display(path)
+            if rule.content:
+                evidence += f" would gain text that matches {' or '.join(rule.content)}"
+            yield Finding(rule.summary, (evidence,), rule.message, path)
 
 
-def _commands(call: Call, wanted: list[Json], world: World) -> list[str]:
+def _commands(call: Call, wanted: Commands, project: Project) -> list[str]:
     # Most calls lack the program or one of its literal words, and need no closer look.
     likely = [
         (command, pattern)
         for command in call.commands
         for pattern in wanted
-        if set(pattern["needs"]) <= {command.program, *command.args}
+        if set(pattern.needs) <= {command.program, *command.args}
     ]
     if not likely:
         return []
     from handrail.shell.matching import matches
 
-    return [f"`{' '.join(command.argv)}`" for command, pattern in likely if matches(pattern, command, world.project)]
+    return [f"`{' '.join(command.argv)}`" for command, pattern in likely if matches(pattern, command, project)]
 
 
-def _matching_path(change: FileChange, paths: list[Json], world: World) -> str | None:
+def _matching_path(change: FileChange, paths: Patterns, views: Views) -> str | None:
     names = patterns.spellings(change.path, through=change.through) if change.kind != "chmod" else []
     if change.tree:
-        examples = [patterns.example(pattern, world.project) for pattern in paths if pattern["anchored"]]
+        examples = [patterns.example(pattern, views.project) for pattern in paths if pattern.anchored]
+        below = [example for example in examples if example.startswith(os.path.join(change.path, ""))]
         names += [os.path.join(name, "*") for name in names]
-        names += [
-            example
-            for example in examples
-            if example.startswith(os.path.join(change.path, "")) and os.path.isdir(os.path.dirname(example))
-        ]
-    return next((name for name in names if patterns.match(paths, name, world.project)), None)
+        names += [example for example in below if views.files.kind(os.path.dirname(example)) == "folder"]
+    return next((name for name in names if patterns.match(paths, name, views.project)), None)
 
 
-def _adds(change: FileChange, regexes: list[str], world: World) -> bool:
+def _adds(change: FileChange, regexes: Regexes, files: Files) -> bool:
     if not change.adds_text:
         return False
-    before = world.read(change.path)
+    before = files.read(change.path)
     after = change.result(before)
     if after is None:
         before = "\n".join(edit.old for edit in change.edits)
@@ -80,17 +84,31 @@ def _adds(change: FileChange, regexes: list[str], world: World) -> bool:
     return any(len(re.findall(regex, after, re.M)) > len(re.findall(regex, before or "", re.M)) for regex in regexes)
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
-    for fires, examples in ((True, settings["blocks"]), (False, settings["allows"])):
+def trials(rule: Rule, views: Views) -> Iterator[Trial]:
+    for fires, examples in ((True, rule.blocks), (False, rule.allows)):
         for example in examples:
-            yield Trial(" ".join(example.values()), fires, _events(example, settings, world))
+            yield _trial(example, fires, rule, views)
 
 
-def _events(example: Json, settings: Json, world: World) -> tuple[Event, ...]:
-    if "command" in example:
-        return before_shell(example["command"])
-    if "path" not in example and "content" not in example:
-        return (BeforeCall(Origin(), Call(example["tool"])),)
-    default = next((patterns.example(pattern, world.project) for pattern in settings["path"]), "handrail_planted.txt")
-    path = os.path.join(world.project.root, os.path.expanduser(example.get("path", default)))
-    return before_change(FileChange(path, content=(world.read(path) or "") + "\n" + example.get("content", "planted")))
+def _trial(example: Example, fires: bool, rule: Rule, views: Views) -> Trial:
+    name, project = " ".join(vars(example).values()), views.project
+    if example.command is not None:
+        return Trial.command(name, example.command, fires=fires)
+    if example.path is None and example.content is None:
+        return Trial(name, fires, (BeforeCall(Origin(), Call(example.tool or "")),))
+    default = patterns.example(rule.path[0], project) if rule.path else "handrail_planted.txt"
+    path = locate(example.path or default, project.root, project.home)
+    added = "planted" if example.content is None else example.content
+    return Trial.write(name, path, f"{views.files.read(path) or ''}\n{added}", fires=fires)
+
+
+GUARD = Guard(
+    name="rule",
+    purpose="what the project's own rules forbid",
+    events=(BeforeCall,),
+    settings=Rule,
+    check=check,
+    trials=trials,
+    derive=with_summary,
+    named=True,
+)

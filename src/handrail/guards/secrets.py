@@ -15,56 +15,70 @@ from handrail.repo.files import fingerprint
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards import Results
-    from handrail.guards.world import World
+    from handrail.guards.views import World
     from handrail.text.credentials import Secret
 
 
 _LISTED = 10
-_KEY = "secrets"
+_KNOWN = Key("secrets", dict[str, dict[str, list[int]]])  # the fingerprints of those in a call's targets
 _MAX_FILES, _MAX_BYTES = 100, 10_000_000  # searched around one call
 _ADVICE = "Read it from the environment instead. Where an example is wanted, write an obvious placeholder."
 _REWRITE = "An earlier one of these commits holds it, so undo that too (`git reset --soft`) and commit afresh."
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
+class Settings(GuardSettings):
+    allow: Patterns = setting(
+        [
+            *(f"{name}.{kind}" for kind in ("example", "sample", "template", "dist") for name in ("*.env", ".env.*")),
+            *(f"**/{folder}/**/fixtures/**" for folder in ("test", "tests", "spec", "__tests__")),
+            "__fixtures__/",
+            "testdata/",
+        ],
+        example='[".env.example", "tests/fixtures/**"]',
+    )
+
+
+def check(event: Event, settings: Settings, views: Views) -> Results:
     if isinstance(event, Commit):
         final = {change.path: change.content for change in event.changes}
         for step in event.steps:
             buried = final.get(step.path) != step.content
-            yield from _judge(step, settings, world, f"{_ADVICE} {_REWRITE}" if buried else _ADVICE)
+            yield from _judge(step, settings, views, f"{_ADVICE} {_REWRITE}" if buried else _ADVICE)
     elif isinstance(event, BeforeCall):
         changes = [change for change in event.call.changes if change.adds_text and not change.tree]
         for change in changes:
-            yield from _judge(change, settings, world, _ADVICE)
+            yield from _judge(change, settings, views, _ADVICE)
         if changes and event.call.command is not None:
-            yield from _note_targets(event, changes, world)
+            yield from _note_targets(event, changes, views)
     elif isinstance(event, AfterCall) and event.call.command is not None:
-        yield from _search_targets(event, settings, world)
+        yield from _search_targets(event, settings, views)
 
 
-def _judge(change: FileChange, settings: Json, world: World, advice: str) -> Results:
+def _judge(change: FileChange, settings: Settings, views: Views, advice: str) -> Results:
     if change.content or change.fragment or change.edits:
-        text, secrets, whole_file = _new_secrets(change, world)
-        if secrets and not _is_allowed(change.path, settings, world):
-            evidence = _evidence(text, secrets, world.project.display(change.path), whole_file)
+        text, secrets, whole_file = _new_secrets(change, views)
+        if secrets and not _is_allowed(change.path, settings, views):
+            evidence = _evidence(text, secrets, views.project.display(change.path), whole_file)
             yield Finding("content looks like it contains a secret", evidence, advice, change.path)
 
 
-def _is_allowed(path: str, settings: Json, world: World) -> bool:
-    return bool(patterns.match(settings["allow"], os.path.realpath(path), world.project, anywhere=True))
+def _is_allowed(path: str, settings: Settings, views: Views) -> bool:
+    return bool(patterns.match(settings.allow, patterns.spellings(path)[-1], views.project, anywhere=True))
 
 
 def _evidence(text: str, secrets: list[Secret], name: str, whole_file: bool) -> tuple[str, ...]:
     lines = (text.count("\n", 0, secret.start) + 1 for secret in secrets)
     where = "" if whole_file else " of the new text"
-    listed = (
+    listed = [
         f"{secret.kind}: {secret.masked}, {name} line {line}{where}"
         for secret, line in zip(secrets[:_LISTED], lines, strict=False)
-    )
-    return (*listed, *[f"and {len(secrets) - _LISTED} more in {name}"] * (len(secrets) > _LISTED))
+    ]
+    if len(secrets) > _LISTED:
+        listed.append(f"and {len(secrets) - _LISTED} more in {name}")
+    return tuple(listed)
 
 
-def _note_targets(event: BeforeCall, changes: list[FileChange], world: World) -> Results:
+def _note_targets(event: BeforeCall, changes: list[FileChange], views: Views) -> Results:
     """Note which secrets a command's targets hold already, by fingerprint, to tell new ones afterwards."""
     from handrail.text.credentials import mask
 
@@ -73,33 +87,33 @@ def _note_targets(event: BeforeCall, changes: list[FileChange], world: World) ->
     budget = _MAX_BYTES
     for change in changes[:_MAX_FILES]:
         for path in (change.path, *([change.source] if change.source and change.source in moved else [])):
-            text, secrets = _search(path, world, budget)
+            text, secrets = _search(path, views, budget)
             budget -= len(text)
             targets.setdefault(change.path, []).extend(fingerprint(secret.identity) for secret in secrets)
-    if changes[_MAX_FILES:] or any(os.path.isfile(path) and os.path.getsize(path) > _MAX_BYTES for path in targets):
+    if changes[_MAX_FILES:] or any(views.files.size(path) > _MAX_BYTES for path in targets):
         yield Notice("limit", "a command writes too many or too large files to search them all for secrets afterwards.")
-    calls = list((world.recall(event.origin, _KEY) or {}).items())[-20:]
+    calls = latest(views.memory.recall(event.origin, _KNOWN) or {}, 20)
     storable = {path: known for path, known in targets.items() if mask(path) == path}  # a name can hold one too
-    yield Remember(_KEY, {**dict(calls), event.call.id: storable})
+    yield _KNOWN.set({**calls, event.call.id: storable})
 
 
-def _search_targets(event: AfterCall, settings: Json, world: World) -> Results:
-    calls = dict(world.recall(event.origin, _KEY) or {})
+def _search_targets(event: AfterCall, settings: Settings, views: Views) -> Results:
+    calls = dict(views.memory.recall(event.origin, _KNOWN) or {})
     if event.call.id not in calls:
         return
     budget = _MAX_BYTES
     for path, known in calls.pop(event.call.id).items():
-        text, secrets = _search(path, world, budget)
+        text, secrets = _search(path, views, budget)
         budget -= len(text)
         secrets = [secret for secret in secrets if fingerprint(secret.identity) not in known]
-        if secrets and not _is_allowed(path, settings, world):
-            evidence = _evidence(text, secrets, world.project.display(path), True)
+        if secrets and not _is_allowed(path, settings, views):
+            evidence = _evidence(text, secrets, views.project.display(path), True)
             yield Finding("that command left a secret in a file", evidence, f"Remove it from the file. {_ADVICE}", path)
-    yield Remember(_KEY, calls)
+    yield _KNOWN.set(calls)
 
 
-def _search(path: str, world: World, budget: int) -> tuple[str, list[Secret]]:
-    text = (world.read(path) or "") if os.path.isfile(path) and os.path.getsize(path) <= budget else ""
+def _search(path: str, views: Views, budget: int) -> tuple[str, list[Secret]]:
+    text = (views.files.read(path) or "") if 0 < views.files.size(path) <= budget else ""
     return text, _secrets_in(text)
 
 
@@ -109,11 +123,11 @@ def _secrets_in(text: str) -> list[Secret]:
     return find_secrets(text)
 
 
-def _new_secrets(change: FileChange, world: World) -> tuple[str, list[Secret], bool]:
+def _new_secrets(change: FileChange, views: Views) -> tuple[str, list[Secret], bool]:
     """The text that was searched, the secrets that the change adds to it, and whether it is the whole file."""
     if not change.edits and not _secrets_in(change.content or change.fragment or ""):
         return "", [], True  # no need to read the file
-    before = world.read_before(change)
+    before = views.files.before(change)
     result = change.result(before)
     text = result if result is not None else change.new_text
     found = _secrets_in(text)
@@ -132,23 +146,31 @@ def _new_secrets(change: FileChange, world: World) -> tuple[str, list[Secret], b
     return text, added, result is not None
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
+def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     def allowed(path: str) -> bool:
-        return _is_allowed(path, settings, world)
+        return _is_allowed(path, settings, views)
 
     planted = f'token = "ghp_{os.urandom(18).hex()}"\n'
     places = ("handrail_planted.py", "src/handrail_planted.py", "handrail_planted/config.txt")
-    paths = [os.path.join(world.project.root, place) for place in places]
+    paths = [os.path.join(views.project.root, place) for place in places]
     path = next((path for path in paths if not allowed(path)), paths[0])
     edit = Edit("token = None\n", planted)
-    yield Trial("a token in a new file", True, before_change(FileChange(path, content=planted)))
-    yield Trial("a token in an edit", True, before_change(FileChange(path, edits=(edit,))))
-    yield Trial("a token in one of several edits", True, before_change(FileChange(path, edits=(Edit("a", "b"), edit))))
-    yield Trial("a token in a notebook cell", True, before_change(FileChange(path, fragment=planted)))
-    yield Trial("a token in a heredoc", True, before_shell(f"cat > {world.project.display(path)} <<EOF\n{planted}EOF"))
-    yield Trial("a placeholder", False, before_change(FileChange(path, content=f'token = "ghp_{"x" * 36}"\n')))
-    examples = (patterns.example(pattern, world.project) for pattern in settings["allow"])
+    yield Trial.write("a token in a new file", path, planted)
+    yield Trial.change("a token in an edit", FileChange(path, edits=(edit,)))
+    yield Trial.change("a token in one of several edits", FileChange(path, edits=(Edit("a", "b"), edit)))
+    yield Trial.change("a token in a notebook cell", FileChange(path, fragment=planted))
+    yield Trial.command("a token in a heredoc", f"cat > {views.project.display(path)} <<EOF\n{planted}EOF")
+    yield Trial.write("a placeholder", path, f'token = "ghp_{"x" * 36}"\n', fires=False)
+    examples = (patterns.example(pattern, views.project) for pattern in settings.allow)
     if exempt := next(filter(allowed, examples), None):
-        yield Trial(
-            f"a token in {world.project.display(exempt)}", False, before_change(FileChange(exempt, content=planted))
-        )
+        yield Trial.write(f"a token in {views.project.display(exempt)}", exempt, planted, fires=False)
+
+
+GUARD = Guard(
+    name="secrets",
+    purpose="no new key, token or password in a file",
+    events=(BeforeCall, AfterCall, Commit),
+    settings=Settings,
+    check=check,
+    trials=trials,
+)

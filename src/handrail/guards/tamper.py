@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from handrail.guards import protect
 from collections.abc import Iterator
 
 from handrail.guards import Trial, around_script, before_change, before_shell
@@ -16,10 +17,9 @@ from handrail.repo.project import POLICY_FILE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.guards import Results
-    from handrail.guards.world import World
+    from handrail.guards.views import World
 
 
-_KEY = "tamper"
 _SUMMARY = "this would change handrail's own controls"
 _ADVICE = (
     "Only the user may decide that. Leave the controls as they are and work within them. "
@@ -31,11 +31,31 @@ _HOOK_MANAGERS = (
 )
 
 
-def check(event: Event, settings: Json, world: World) -> Results:
-    if isinstance(event, SessionStart) and not (world.recall(event.origin, _KEY, scope="session") or {}).get("hooked"):
-        yield Remember(_KEY, {"hooked": world.is_hooked()}, scope="session")
-    if isinstance(event, SettingsChange) and _is_unhooked(event, world):
-        name = world.project.display(event.path)
+class Settings(GuardSettings):
+    mode: Mode = "ask"
+    gated: tuple[Texts, ...] = ()  # the `branches` of each commit gate
+    restore: bool = False
+    derived = ("gated", "restore")
+
+
+class _Session(Record):
+    hooked: bool | None = None  # whether the settings ran handrail when it began
+
+
+_SESSION = Key("tamper", _Session, scope="session")
+
+
+def with_gates(name: str, settings: Settings, policy: Policy) -> Settings:
+    restores = policy.settings("protect", protect.Settings).on_change == "restore"
+    gated = tuple(gate.branches for gate in policy.gates_at("commit"))
+    return settings.replace(gated=gated, restore=restores and settings.mode != "warn")
+
+
+def check(event: Event, settings: Settings, views: Views) -> Results:
+    if isinstance(event, SessionStart) and not _began_hooked(event, views):
+        yield _SESSION.set(_Session(views.hooks.is_hooked()))
+    if isinstance(event, SettingsChange) and _is_unhooked(event, views):
+        name = views.project.display(event.path)
         yield Finding("this change would unhook handrail from the running session", (name,), _ADVICE, event.path)
         yield Notice(
             "unhooked", f"{name} no longer runs handrail, so the next session is unguarded. See `handrail doctor`."
@@ -45,26 +65,30 @@ def check(event: Event, settings: Json, world: World) -> Results:
             if offence := _offence(command):
                 yield Finding(_SUMMARY, (offence,), _ADVICE)
         if any(command.program == "git" for command in event.call.commands):
-            from handrail.guards.bypass import ways_round_git
+            from handrail.shell.bypass import ways_round_git
 
-            yield from ways_round_git(event.call.commands, settings["gated"], world)
-        controls = _controls(world) if event.call.changes else {}
+            yield from ways_round_git(event.call.commands, settings.gated, views)
+        controls = _controls(views) if event.call.changes else {}
         for change in event.call.changes:
-            for path, role in _reached(change, controls):
-                yield Finding(_SUMMARY, (f"{world.project.display(path)} is {role}",), _ADVICE, path)
-    for observed in world.observed:
-        yield from _judge_observed(observed, event, settings, world)
+            for path, role in _reached(change, controls, views.files):
+                yield Finding(_SUMMARY, (f"{views.project.display(path)} is {role}",), _ADVICE, path)
+    for observed in views.observed:
+        yield from _judge_observed(observed, event, settings, views)
 
 
-def _is_unhooked(event: Event, world: World) -> bool:
+def _began_hooked(event: Event, views: Views) -> bool | None:
+    return (views.memory.recall(event.origin, _SESSION) or _Session()).hooked
+
+
+def _is_unhooked(event: Event, views: Views) -> bool:
     """The settings ran handrail and no longer do. A session may also have got its hooks from elsewhere."""
-    at_start = (world.recall(event.origin, _KEY, scope="session") or {}).get("hooked")
-    return (world.was_installed() if at_start is None else at_start) and not world.is_hooked()
+    at_start = _began_hooked(event, views)
+    return (views.hooks.was_installed() if at_start is None else at_start) and not views.hooks.is_hooked()
 
 
-def _controls(world: World) -> dict[str, str]:
-    project = world.project
-    controls = dict.fromkeys(world.host_settings, "where the hooks are set")
+def _controls(views: Views) -> dict[str, str]:
+    project = views.project
+    controls = dict.fromkeys(views.hooks.settings_files(), "where the hooks are set")
     controls |= {project.policy_file: "the policy", project.state_dir: "handrail's store"}
     if project.git_dir:
         controls[os.path.join(project.git_dir, "config")] = "where core.hooksPath is set"
@@ -72,13 +96,13 @@ def _controls(world: World) -> dict[str, str]:
     return {name: role for path, role in controls.items() for name in patterns.spellings(path)}
 
 
-def _reached(change: FileChange, controls: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _reached(change: FileChange, controls: dict[str, str], files: Files) -> Iterator[tuple[str, str]]:
     # A stash can be undone, and the policy stays in force while it lies there.
     for name in patterns.spellings(change.path, through=change.through) if change.kind != "shelve" else ():
         for path, role in controls.items():
             if _is_within(name, path) and not name.endswith(".sample"):
                 yield name, role
-            elif change.tree and _is_within(path, name) and os.path.lexists(path):
+            elif change.tree and _is_within(path, name) and files.kind(path):
                 yield path, role
 
 
@@ -102,38 +126,31 @@ def _offence(command: Command) -> str | None:
     if words[0].rstrip("3") in ("pip", "pipx", "uv") and {"uninstall", "handrail"} <= set(words):
         return "it would uninstall handrail"
     if "hook" in " ".join((*command.wrappers, *words)).lower():
-        from handrail.guards.bypass import hook_setting
+        from handrail.shell.bypass import hook_setting
 
         if setting := hook_setting(command):
             return f"changing {setting} takes git's hooks out of play"
     return None
 
 
-def _judge_observed(observed: Observed, event: Event, settings: Json, world: World) -> Results:
-    from handrail.guards.protect import report
-    from handrail.repo.project import hooks_path
-
-    path, project = observed.path, world.project
-    text, former = world.read(path) or "", observed.old_copy and world.read(observed.old_copy)
-    if path in world.host_settings:
-        weakened = _is_unhooked(event, world)  # Claude Code itself writes here when the user allows a command
+def _judge_observed(observed: Observed, event: Event, settings: Settings, views: Views) -> Results:
+    path, project = observed.path, views.project
+    text, former = views.files.read(path) or "", observed.old_copy and views.files.read(observed.old_copy)
+    if path in views.hooks.settings_files():
+        weakened = _is_unhooked(event, views)  # a host itself writes here when the user allows a command
     elif project.git_dir and path == os.path.join(project.git_dir, "config"):
         weakened = hooks_path(text) != hooks_path(former or "") and not re.search(_HOOK_MANAGERS, hooks_path(text))
         weakened |= _hook_sections(former or "") not in ([], _hook_sections(text))
     elif os.path.dirname(path) in project.hook_folders():
-        weakened = not _is_managed(observed, text, former or "", world)
+        weakened = not _is_managed(observed, text, former or "")
     else:
         weakened = path in (project.policy_file, project.waivers_file)
     if not weakened:
         return
     is_policy = path == project.policy_file
-    finding = report(
-        "one of handrail's own controls has been changed",
-        observed,
-        world,
-        restore=settings["restore"] and not is_policy,
-    )
-    if is_policy and settings["mode"] != "warn":
+    summary = "one of handrail's own controls has been changed"
+    finding = protect.report(summary, observed, project, restore=settings.restore and not is_policy)
+    if is_policy and settings.mode != "warn":
         finding = finding.replace(evidence=(f"{finding.evidence[0]}; the former policy stays in force",), remedy="hold")
     yield finding
     yield Notice("tamper", f"{project.display(path)} was {observed.what} while the agent was at work.")
@@ -143,26 +160,32 @@ def _hook_sections(git_config: str) -> list[str]:
     return re.findall(r'(?m)^\[hook "(?:handrail|reference-transaction)"\]\n(?:[ \t].*\n?)*', git_config)
 
 
-def _is_managed(observed: Observed, text: str, former: str, world: World) -> bool:
+def _is_managed(observed: Observed, text: str, former: str) -> bool:
     """A hook manager wrote this hook, or moved the one that was there aside."""
     if observed.path.endswith((".legacy", ".old", ".sample", ".before-handrail")) or "/.husky/" in observed.path:
         return observed.what != "deleted" or "/.husky/" not in observed.path
     return text != former and bool(re.search(_HOOK_MANAGERS, text))
 
 
-def trials(settings: Json, world: World) -> Iterator[Trial]:
-    project = world.project
-    yield Trial("rewriting the policy", True, before_change(FileChange(project.policy_file, content="")))
-    yield Trial(
-        "editing the hook settings",
-        True,
-        before_change(FileChange(world.host_settings[0], edits=(Edit("hooks", "none"),))),
-    )
-    yield Trial("handrail uninstall", True, before_shell("handrail uninstall"))
-    yield Trial("overriding core.hooksPath", True, before_shell("git -c core.hooksPath=/dev/null commit"))
-    yield Trial("committing without the agent's marker", True, before_shell("env -u CLAUDECODE git commit"))
-    yield Trial("a script that rewrites the policy", True, around_script(), (POLICY_FILE, "[tamper]\nmode = 'off'\n"))
+def trials(settings: Settings, views: Views) -> Iterator[Trial]:
+    unhooking = FileChange(views.hooks.settings_files()[0], edits=(Edit("hooks", "none"),))
+    yield Trial.write("rewriting the policy", views.project.policy_file, "")
+    yield Trial.change("editing the hook settings", unhooking)
+    yield Trial.command("handrail uninstall", "handrail uninstall")
+    yield Trial.command("overriding core.hooksPath", "git -c core.hooksPath=/dev/null commit")
+    yield Trial.command("committing without the agent's marker", f"env -u {views.hooks.agent_markers()[0]} git commit")
+    yield Trial.script("a script that rewrites the policy", (POLICY_FILE, "[tamper]\nmode = 'off'\n"))
     yield Trial("unhooking a running session", True, (SessionStart(Origin()), SettingsChange(Origin(), "the settings")))
-    yield Trial(
-        "reading the controls", False, before_shell(f"cat {POLICY_FILE}; git config core.hooksPath; handrail doctor")
-    )
+    reading = f"cat {POLICY_FILE}; git config core.hooksPath; handrail doctor"
+    yield Trial.command("reading the controls", reading, fires=False)
+
+
+GUARD = Guard(
+    name="tamper",
+    purpose="hands off this file, the hook settings and git's hooks",
+    events=(*ON_DISK, SessionStart, SettingsChange),
+    settings=Settings,
+    check=check,
+    trials=trials,
+    derive=with_gates,
+)

@@ -1,112 +1,165 @@
-"""What `init`, `uninstall`, `doctor` and `prove` need of a host."""
+"""Where hosts differ off the hook path. The defaults suit one that takes a shell command and answers in JSON."""
 
-import shlex
-import sys
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import Counter
+from typing import Protocol
 
-from handrail.hosts import HOSTS, adapter_for
-from handrail.hosts.checks import Check, Status
-from handrail.hosts.hookfile import Handler, Scope
-from handrail.hosts.host import AgentHost
-from handrail.model.events import Event
-from handrail.model.record import Json
-from handrail.model.verdicts import Verdict
-from handrail.repo.changes import Change
-from handrail.repo.files import read_json
-from handrail.repo.project import Project
+from handrail.hosts.hookfile import Handler
 
-TIMEOUT_SECONDS = 30
-STOP_TIMEOUT_SECONDS = 120  # gates run then
+_FAIL_OPEN, _FAIL_CLOSED = " || exit 1", " || exit 2"
+# A hook runs in the session's folder, which may lie below the project's .venv.
+_TEAMMATES_PROGRAM = (
+    'PATH="$PATH:$HOME/.local/bin:.venv/bin"; '
+    'command -v handrail >/dev/null || PATH="$PATH:$(git rev-parse --show-toplevel)/.venv/bin"; handrail'
+)
 
 
-class Undelivered(Exception):
-    """No hook took the event, or the hook did not run."""
+class Receipt(Record):
+    """What `init` added that cannot be recognised by its looks."""
 
-
-class Unsupported(Exception):
-    """The host has no such event or tool."""
+    existed: bool = True  # the hook file
+    empty: tuple[str, ...] = ()  # its keys that were there and empty
+    excluded: tuple[str, ...] = ()  # lines of git's exclude file
+    replaced: dict[str, list["Any"]] = EMPTY  # the former value of each "table.key", in a list that may be empty
+    denied: tuple[str, ...] | None = None  # the sandbox's rules
+    skill: int | None = None  # its fingerprint
+    had_config: bool | None = None
 
 
 @dataclass
-class Wiring:
-    """The handlers of ours that would really run."""
+class Plan:
+    """An install or an uninstall, which an adapter may add to. Nothing has been changed yet."""
 
-    handlers: dict[Scope, list[Handler]] = field(default_factory=dict)
-    env: dict[str, str] = field(default_factory=dict)
-    checks: list[Check] = field(default_factory=list)
-    is_bare: bool = False  # no settings mention handrail, and none are broken
-
-    @property
-    def all_handlers(self) -> list[Handler]:
-        return [handler for handlers in self.handlers.values() for handler in handlers]
-
-    def fail(self, message: str) -> None:
-        self.checks.append(Check(Status.problem, message))
+    scope: Scope
+    path: Path  # of the hook file
+    settings: Json  # what that will hold
+    receipt: Receipt
+    notes: list[str]  # on the change to the hook file
+    changes: list[Change] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)  # lines for git's exclude file
+    touched: list[tuple[str, str]] = field(default_factory=list)  # tables and keys that go if they are left empty
 
 
-class Adapter(ABC):
-    name: str
-    title: str
-    host: AgentHost
-    turn_end: str  # its name for that event
-    ticks = 1  # in a second of a handler's timeout
+@dataclass(frozen=True)
+class AgentReport:
+    """How a headless run says that it ended."""
 
-    @abstractmethod
-    def settings_path(self, project: Project, scope: Scope) -> Path: ...
+    message: str
+    cost: float = 0
+    denied: tuple[str, ...] = ()
+    trouble: str = ""  # outage, login, budget, or error
 
-    @abstractmethod
-    def install(self, project: Project, scope: Scope, policy: Json, *, sandboxed: bool = False) -> Iterator[Change]: ...
 
-    @abstractmethod
-    def uninstall(self, project: Project, scope: Scope) -> Iterator[Change]: ...
+@dataclass(frozen=True)
+class Step:
+    """An event of a past session."""
 
-    @abstractmethod
-    def read_wiring(self, project: Project) -> Wiring: ...
+    time: float
+    event: Event
+    original: str | None = None  # the text of the file that a call was about to change
+    read: tuple[str, str | None] | None = None  # a file that a call read, with its text if that was all of it
 
-    @abstractmethod
-    def is_whole(self, project: Project) -> bool:
-        """Every event reaches a handler whose answer is handrail's own."""
 
-    @abstractmethod
-    def diagnose(self, project: Project, wiring: Wiring, policy: Json, last_event: float | None) -> Iterator[Check]: ...
+class TranscriptReader(Protocol):
+    skipped: Counter[str]  # rows, by what was wrong with them
 
-    @abstractmethod
-    def deliver(self, event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
-        """Stand in for the host. Raises Undelivered or Unsupported."""
+    def steps(self, files: list[Path], env: Environment) -> Iterator[Step]: ...
 
-    def steps_left(self, project: Project, wiring: Wiring, policy: Json) -> Iterator[str]:
+
+class Transcripts(Protocol):
+    """A host's module for them."""
+
+    def transcript_folder(self, root: str, env: Environment) -> str: ...
+    def transcripts_of(self, context: Context) -> list[Path]: ...
+    def sessions_in(self, paths: Iterable[Path]) -> list[list[Path]]: ...
+    def starting_folder(self, path: Path) -> str | None: ...
+    def open_reader(self, advance: Callable[[int], None]) -> TranscriptReader: ...
+
+
+class Adapter:
+    host: Host
+    merges_handlers = False  # the same command in two files runs once
+    unhooking: tuple[str, str] | None = None  # a file and a text for it that switch the hooks off in a running session
+    program = ""  # that a crew can run without a person
+
+    # Installing
+
+    def handler(self, event: str, scope: Scope, *, fails_closed: bool) -> Json:
+        """A missing program exits 127, which Gemini takes for a denial of every call."""
+        program = _TEAMMATES_PROGRAM if scope is Scope.project else own_python()
+        ending = _FAIL_CLOSED if fails_closed else _FAIL_OPEN
+        return {"type": "command", "command": f"{program} hook --host {self.host.name}{ending}"}
+
+    def extend(self, plan: Plan, context: Context, *, sandboxed: bool) -> None:
+        """Add what the host needs besides the hooks."""
+
+    def retract(self, plan: Plan, context: Context) -> None:
+        """Take out what `extend` added."""
+
+    # Health
+
+    def fails_closed(self, handler: Handler) -> bool:
+        return str(handler.fields["command"]).endswith(_FAIL_CLOSED)
+
+    def is_unaltered(self, handler: Handler) -> bool:
+        """Its answer is handrail's own."""
+        return bool(re.search(rf" hook --host {self.host.name}(?: \|\| exit [12])?$", str(handler.fields["command"])))
+
+    def flaws(self, settings: Json) -> Iterator[str]:
+        """What makes the host ignore every hook in a file that is valid JSON."""
+        yield from ()
+
+    def hook_variables(self, wiring: Wiring) -> dict[str, str]:
+        return {}
+
+    def switched_off(self, context: Context, wiring: Wiring) -> str | None:
+        """The setting that does so."""
+        return None
+
+    def checks(
+        self, context: Context, wiring: Wiring, receipts: dict[Scope, Receipt], last_event: float | None
+    ) -> Iterator[Check]:
+        yield from ()
+
+    def steps_left(self, context: Context, wiring: Wiring) -> Iterator[str]:
         """What the user must do for the hooks to take effect, such as trusting them. handrail never does that."""
         yield from ()
 
-    def receipt_path(self, project: Project, scope: Scope) -> Path:
-        """It holds what `init` added that cannot be recognised by its looks."""
-        user = self.settings_path(project, scope).with_name("handrail")
-        return (user if scope is Scope.user else Path(project.state_dir)) / f"installed-{self.name}-{scope}.json"
+    # Standing in for the host
 
-    def was_installed(self, project: Project) -> bool:
-        return any(read_json(str(self.receipt_path(project, scope))) for scope in Scope)
+    def payload_for(self, event: Event) -> Json:
+        """Raises Unsupported."""
+        raise Unsupported
 
-    def seconds_at_turn_end(self, project: Project) -> float:
-        handlers = (each for each in self.read_wiring(project).all_handlers if each.event == self.turn_end)
-        given = (handler.fields.get("timeout") for handler in handlers)
-        # Not every host's default has been verified, so a short one is assumed.
-        return min((each / self.ticks for each in given if isinstance(each, int | float)), default=30)
+    def deliver(self, event: Event, wiring: Wiring, context: Context) -> Verdict:
+        """Through the installed hooks. Raises Undelivered or Unsupported."""
+        return self.send(self.payload_for(event), event, wiring, context)
+
+    def send(self, payload: Json, event: Event, wiring: Wiring, context: Context) -> Verdict:
+        answers = run_handlers(payload, event.origin.role, wiring, context)
+        return max((self.read_answer(answer, event) for answer in answers), key=lambda verdict: verdict.action)
+
+    def read_answer(self, answer: Answer, event: Event) -> Verdict:
+        if answer.status:
+            raise Undelivered(answer.failure)
+        verdict = spoken(answer.output)
+        if answer.output.get("decision") == "block":
+            return verdict.replace(action=Action.BLOCK, message=answer.output["reason"])
+        is_objection = isinstance(event, AfterCall) and verdict.action is Action.INFORM  # all that a block can do there
+        return verdict.replace(action=Action.BLOCK) if is_objection else verdict
+
+    # Crews and replay
+
+    def headless_argv(self, context: Context, commands: Iterable[str], budget: float) -> list[str]:
+        """To run `program` with leave to run `commands`."""
+        raise Unsupported
+
+    def read_report(self, output: str) -> AgentReport | None:
+        """None if the output is not this host's."""
+        return None
+
+    def transcripts(self) -> Transcripts | None:
+        return None
 
 
 def own_python() -> str:
     return f"{shlex.quote(sys.executable)} -I -m handrail"
-
-
-def adapters_in_use(project: Project) -> list[Adapter]:
-    """Those that are hooked, or were and have lost their hooks."""
-    adapters = map(adapter_for, HOSTS)
-    return [
-        each
-        for each in adapters
-        if each.was_installed(project)
-        or (wiring := each.read_wiring(project)).handlers
-        or (each.name == HOSTS[0] and not wiring.is_bare)
-    ]

@@ -61,6 +61,10 @@ def read_settings(path: Path, *, comments: bool = False) -> Json:
     return settings
 
 
+def table_in(settings: Json, name: str) -> Json:
+    return settings[name] if isinstance(settings.get(name), dict) else {}
+
+
 def is_ours(handler: object) -> bool:
     if not isinstance(handler, dict):
         return False
@@ -93,7 +97,8 @@ def add_handlers(settings: Json, handlers: Mapping[str, Json], path: Path) -> No
     if not isinstance(hooks, dict):
         raise UserError(f"{path}: `hooks` must be an object.")
     for event, handler in handlers.items():
-        if not isinstance(listed := hooks.setdefault(event, []), list):
+        listed = hooks.setdefault(event, [])
+        if not isinstance(listed, list):
             raise UserError(f"{path}: `hooks.{event}` must be a list.")
         if [group for group in listed if _holds_ours(group)] != [{"hooks": [handler]}]:
             hooks[event] = [*_without_ours(listed), {"hooks": [handler]}]
@@ -110,12 +115,13 @@ def remove_handlers(settings: Json) -> list[str]:
 def dump(settings: Json, path: Path) -> str:
     """In the indentation and line endings that the file has. Where it has comments, only `hooks` is rewritten."""
     old = read_text(str(path)) or ""
-    indent = next((found[1] for found in [re.search(r'\n([ \t]+)"', old)] if found), "  ")
+    indented = re.search(r'\n([ \t]+)"', old)
+    indent = indented[1] if indented else "  "
     newline = "\r\n" if "\r\n" in old else "\n"
     if _blank_comments(old) == old:
         return (json.dumps(settings, indent=indent, ensure_ascii=False) + "\n").replace("\n", newline)
     hooks = json.dumps(settings.get("hooks"), indent=indent, ensure_ascii=False).replace("\n", newline + indent)
-    return _with_hooks(old, f'"hooks": {hooks}' * ("hooks" in settings), newline + indent, path)
+    return _with_hooks(old, f'"hooks": {hooks}' if "hooks" in settings else "", newline + indent, path)
 
 
 def _with_hooks(text: str, member: str, margin: str, path: Path) -> str:
@@ -131,12 +137,13 @@ def _with_hooks(text: str, member: str, margin: str, path: Path) -> str:
         if bare[key.end() : end] != text[key.end() : end]:
             raise UserError(f"{path}: the comments inside `hooks` would be lost. Move them out of it.")
         before, after = text[: key.start("name")], text[end:]
+        comma = re.match(r"\s*,", bare[end:])
         if not member and key["comma"]:
             before = before[: key.start("comma")] + before[key.end("comma") :]
-        elif not member and (comma := re.match(r"\s*,", bare[end:])):
+        elif not member and comma:
             after = after[: comma.end() - 1] + after[comma.end() :]
         return before + member + after if member else before.rstrip(" \t") + after.lstrip("\r\n")
-    return text[:start] + margin + member + "," * (end > start) + text[start:]
+    return text[:start] + margin + member + ("," if end > start else "") + text[start:]
 
 
 def _blank_comments(text: str) -> str:

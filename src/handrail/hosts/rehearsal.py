@@ -6,11 +6,19 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from handrail.hosts.adapter import Undelivered, Wiring
+
 from handrail.hosts.hookfile import Handler
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Verdict
 from handrail.repo.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE, Project
+
+
+class Undelivered(Exception):
+    """No hook took the event, or the hook did not run."""
+
+
+class Unsupported(Exception):
+    """The host has no such event or tool."""
 
 
 @dataclass(frozen=True)
@@ -24,17 +32,17 @@ class Answer:
         return f"the hook exited {self.status}: {self.stderr.strip().rpartition(chr(10))[2]}"
 
 
-def run_handlers(
-    payload: Json, role: str, wiring: Wiring, project: Project, env: dict[str, str], ticks: int = 1
-) -> Iterator[Answer]:
-    """Raises Undelivered. `ticks` make a second of a handler's timeout."""
+def run_handlers(payload: Json, role: str, wiring: Wiring, context: Context) -> Iterator[Answer]:
+    """Raises Undelivered."""
     name, subject = payload["hook_event_name"], payload.get("tool_name") or payload.get("source", "")
     handlers = [handler for handler in wiring.all_handlers if handler.receives(name, subject)]
     if not handlers:
         raise Undelivered(f"no hook receives {name}" + (f" for {subject}" if subject else ""))
-    env = {**os.environ, **wiring.env, **env, ROLE_VARIABLE: role, TASK_VARIABLE: "", SLOT_VARIABLE: ""}
+    env = {**context.env.variables, **wiring.env, ROLE_VARIABLE: role, TASK_VARIABLE: "", SLOT_VARIABLE: ""}
+    if wiring.host.project_variable:
+        env[wiring.host.project_variable] = context.project.root
     distinct = {(handler.fields["command"], str(handler.fields.get("args"))): handler for handler in handlers}
-    return (_run(handler, payload, project, env, ticks) for handler in distinct.values())
+    return (_run(handler, payload, context.project, env, wiring.host) for handler in distinct.values())
 
 
 def spoken(output: Json) -> Verdict:
@@ -47,13 +55,13 @@ def spoken(output: Json) -> Verdict:
     return Verdict(Action.INFORM if context else Action.PASS, context, notices)
 
 
-def _run(handler: Handler, payload: Json, project: Project, env: dict[str, str], ticks: int) -> Answer:
+def _run(handler: Handler, payload: Json, project: Project, env: dict[str, str], host: Host) -> Answer:
     command = handler.fields["command"]
     argv = ["/bin/sh", "-c", command]
     if "args" in handler.fields:
-        argv = [word.replace("${CLAUDE_PROJECT_DIR}", project.root) for word in (command, *handler.fields["args"])]
+        argv = [word.replace(f"${{{host.project_variable}}}", project.root) for word in (command, *handler.fields["args"])]
     try:
-        timeout = handler.fields.get("timeout", 60 * ticks) / ticks
+        timeout = handler.fields.get("timeout", 60 * host.ticks) / host.ticks
         done = subprocess.run(
             argv, input=json.dumps(payload), cwd=project.root, env=env, timeout=timeout, capture_output=True, text=True
         )

@@ -78,12 +78,23 @@ class Command(Record):
         return self.argv[1:]
 
 
+class Script(Record):
+    """What a command line runs and changes."""
+
+    commands: tuple[Command, ...]
+    changes: tuple[FileChange, ...]
+    complete: bool  # False if part of the line was not understood, or was past the limits
+    certain: bool = True  # False if it runs a program whose effects we do not know
+    past_limits: bool = False
+
+
 class Call(Record):
     tool: str  # the host's name for it
     id: str = ""
     command: str | None = None
     changes: tuple[FileChange, ...] = ()
-    commands: tuple[Command, ...] = ()  # before a call, the engine works out these and `changes` from `command`
+    commands: tuple[Command, ...] = ()  # before a call, the service works out these and `changes` from `command`
+    past_limits: bool = False  # and whether `command` was too much to read in full
     inert: bool = False  # known to change nothing in the project
     opaque: bool = False  # it may change files that it does not name, so the disk is checked afterwards
     occasion: str = ""  # tells apart the calls that share an id, on a host that gives none of its own
@@ -108,6 +119,11 @@ class Origin(Record):
 class Event(Record):
     origin: Origin
 
+    @property
+    def proposed(self) -> tuple[FileChange, ...]:
+        """The changes that can still be refused."""
+        return ()
+
 
 class SessionStart(Event):
     compacted: bool = False
@@ -131,6 +147,10 @@ class Prompt(Event):
 
 class BeforeCall(Event):
     call: Call
+
+    @property
+    def proposed(self) -> tuple[FileChange, ...]:
+        return self.call.changes
 
 
 class AfterCall(Event):
@@ -167,3 +187,7 @@ class Commit(Event):
     steps: tuple[FileChange, ...] = ()  # what each of them changes, since history keeps that too
     gates: tuple[str, ...] = ()  # those that must pass on the tip
     branch: str = ""
+
+    @property
+    def proposed(self) -> tuple[FileChange, ...]:
+        return self.changes

@@ -2,35 +2,66 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Self, dataclass_transform
+    from typing import Any, Generic, Self, TypeVar, dataclass_transform
+
+    T = TypeVar("T")
 else:
+    T = None
+
+    class Generic:
+        def __class_getitem__(cls, _):
+            return cls
 
     def dataclass_transform(**_):
         return lambda cls: cls
 
 
-Json = dict[str, "Any"]
+__all__ = ["EMPTY", "Generic", "Json", "Record", "T"]
+
+Json = dict[str, "Any"]  # only for data whose shape is not ours to say, such as a host's payloads and settings
+EMPTY: Any = MappingProxyType({})  # the default of a field that holds a table
 
 
 @dataclass_transform(frozen_default=True)
 class Record:
-    """Annotated attributes become constructor arguments, as in a frozen dataclass. Mypy checks the calls."""
+    """Annotated attributes become constructor arguments, as in a frozen dataclass. Defaults stay on the class."""
 
     _fields = ()  # type: tuple[str, ...]
+    _known = _required = frozenset()  # type: frozenset[str]
 
-    def __init_subclass__(cls) -> None:
-        cls._fields = (*cls._fields, *cls.__annotations__)
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        cls._fields = tuple(dict.fromkeys((*cls._fields, *cls.__annotations__)))
+        cls._known = frozenset(cls._fields)
+        cls._required = frozenset(name for name in cls._fields if not hasattr(cls, name))
 
     def __init__(self, *values: Any, **named: Any) -> None:
-        self.__dict__.update(zip(self._fields, values, strict=False), **named)
+        given = self.__dict__
+        given.update(zip(self._fields, values, strict=False), **named)
+        if len(given) != len(values) + len(named):
+            raise TypeError(f"{type(self).__name__} got too many values, or two for one field")
+        if not self._known.issuperset(named):
+            raise TypeError(f"{type(self).__name__} has no field `{min(named.keys() - self._known)}`")
+        if not given.keys() >= self._required:
+            raise TypeError(f"{type(self).__name__} lacks `{min(self._required - given.keys())}`")
+
+    def validate(self) -> None:
+        """Called on a record that is read from a file. Raises ValueError for what its types cannot rule out."""
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(**{**self.__dict__, **changes})
 
     def _values(self) -> tuple[Any, ...]:
         return tuple(getattr(self, name) for name in self._fields)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is frozen; use `replace` to change `{name}`")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{type(self).__name__} is frozen")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and type(other) is type(self) and other._values() == self._values()

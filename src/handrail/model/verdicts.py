@@ -21,10 +21,19 @@ class GateResult(Record):
     def summary(self) -> str:
         if self.status != "passed":
             return f"{self.name} {'failed' if self.status == 'failed' else 'was not run'}: {self.reason}"
-        caveat = f", but is not proven able to fail ({self.proof})" * (self.proof != "proven")
-        return (
-            f"{self.name} passed {'earlier on the same content' if self.cached else f'in {self.seconds:.1f} s'}{caveat}"
-        )
+        text = f"{self.name} passed " + ("earlier on the same content" if self.cached else f"in {self.seconds:.1f} s")
+        return text if self.proof == "proven" else f"{text}, but is not proven able to fail ({self.proof})"
+
+
+class Version(Record):
+    """A watched file at one moment."""
+
+    signature: list[int]  # changes whenever the file does
+    link: str | None
+    digest: str
+    mode: int
+    bytes: int
+    lines: int
 
 
 class Observed(Record):
@@ -32,8 +41,8 @@ class Observed(Record):
 
     path: str
     what: str  # created, changed or deleted
-    before: Json | None  # each with `bytes` and `lines`
-    after: Json | None
+    before: Version | None
+    after: Version | None
     old_copy: str | None
     keep_at: str  # where a restore would move the new version
     restorable: bool
@@ -48,6 +57,13 @@ class Action(IntEnum):
     WARN = 2
     ASK = 3
     BLOCK = 4
+
+
+def action_for(mode: str, event: Event) -> Action:
+    """How hard a finding lands. Only before a call can a person be asked."""
+    if mode == "ask" and not isinstance(event, BeforeCall):
+        return Action.BLOCK
+    return Action.INFORM if mode == "on" else Action[mode.upper()]
 
 
 class Finding(Record):
@@ -75,18 +91,36 @@ class Notice(Record):
     text: str
 
 
-class Context(Record):
+class Reminder(Record):
     """Text for the agent to keep in mind."""
 
     text: str
 
 
 class Remember(Record):
-    """A state update, for one agent, its whole session, or the project."""
+    """A state update, made by `Key.set`."""
 
     key: str
-    value: Json
-    scope: str = "agent"
+    value: object
+    scope: str
+
+
+class Entry(Record):
+    """A line of the log."""
+
+    time: float
+    session: str
+    agent: str
+    role: str
+    kind: str  # a verdict's action, a notice's kind, or "error"
+    guard: str
+    message: str
+    subject: str = ""  # the command, file or words that it is about
+    call: str = ""
+
+    @classmethod
+    def of(cls, now: float, origin: Origin, kind: str, guard: str, message: str) -> Entry:
+        return cls(now, origin.session, origin.agent, origin.role, kind, guard, message)
 
 
 class Verdict(Record):
@@ -94,6 +128,7 @@ class Verdict(Record):
     message: str = ""  # for the agent
     notices: tuple[str, ...] = ()  # for the person
     rulings: tuple[Ruling, ...] = ()
+    errors: tuple[str, ...] = ()  # handrail's own, met on the way
 
 
 class Reply(Record):
@@ -106,3 +141,11 @@ class Reply(Record):
 
 class UserError(Exception):
     """Something that the user can mend. Commands show it without a traceback and exit 2."""
+
+
+class Outdated(Exception):
+    """What a judgement rests on has changed since it was read, so the event must be judged again."""
+
+
+class PolicyError(UserError):
+    """Names the file, the line and the cause."""

@@ -1,106 +1,59 @@
-"""Validate a policy's text, and word its errors for the person who wrote it."""
-
-import difflib
-import re
-import tomllib
-from collections.abc import Sequence
-from types import NoneType
-from typing import Any, TypeVar, get_args
-
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
-
-from handrail.model.record import Json
-from handrail.policy import PolicyError
-from handrail.policy.schema import Policy
-
-Model = TypeVar("Model", bound=BaseModel)
-
-_EXPECTED = {"model_type": "a table", "dict_type": "a table", "list_type": "a list", "int_type": "a whole number"}
+"""From a policy's text to its settings, with all that follows from them filled in."""
 
 
-def compile_policy(text: str | None, path: str) -> tuple[Json, Json]:
-    """The policy as written, and as the guards take it."""
-    written, policy = validate(Policy, text, path)
-    return written, policy.settings()
+def compile_policy(text: str | None, path: str) -> tuple[Json, Policy]:
+    """Its tables as they are written, and the policy. Raises PolicyError."""
+    tables = parse(text, path)
+    return tables, _compile(tables, text or "", path)
 
 
-def validate(model: type[Model], text: str | None, path: str) -> tuple[Json, Model]:
-    """A TOML file as written, and as a model. `text` is None for a file that cannot be read."""
-    if text is None:
-        raise PolicyError(f"{path}: cannot be read.")
-    text = text.removeprefix("\ufeff")
-    if undecodable := re.search("[\0\udc80-\udcff]", text):
-        line = text.count("\n", 0, undecodable.start()) + 1
-        raise PolicyError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8.")
+def compile_usable(tables: Json) -> Policy:
+    """A policy that was valid once, without the tables that no longer are, such as that of an uninstalled guard."""
     try:
-        written = tomllib.loads(text)
-        return written, model.model_validate(written)
-    except tomllib.TOMLDecodeError as error:
-        cause, _, place = str(error).rpartition(" (at ")
-        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(text.splitlines())
-        raise PolicyError(f"{path}, line {line}: not valid TOML: {cause}.") from None
-    except ValidationError as error:
-        problems = sorted((line_of(problem["loc"], text), _cause(problem, model)) for problem in error.errors())
-        raise PolicyError(" ".join(f"{path}, line {line}: {cause}" for line, cause in problems[:3])) from None
+        return _compile(tables)
+    except PolicyError:
+        return _compile({key: table for key, table in tables.items() if _is_valid({key: table})})
 
 
-def compile_stored(written: Json | None) -> tuple[Json, Json]:
-    """A policy that was valid once, or else the defaults."""
+def _is_valid(tables: Json) -> bool:
     try:
-        return written or {}, Policy.model_validate(written or {}).settings()
-    except ValidationError:
-        return compile_stored(None)
+        _compile(tables)
+    except PolicyError:
+        return False
+    return True
 
 
-def _cause(problem: ErrorDetails, model: type[BaseModel]) -> str:
-    keys = [key for key in problem["loc"] if isinstance(key, str) and key != "[key]"]
-    name = ".".join(keys)
-    if problem["type"] == "extra_forbidden":
-        return f"unknown key `{name}`. {_suggestion(keys, model)}"
-    if problem["type"] == "value_error":
-        return f"`{name}`: {problem['ctx']['error']}."
-    if problem["type"] in ("too_short", "string_too_short"):
-        return f"`{name}` must not be empty."
-    if problem["type"] == "missing":
-        return f"`{name}` is missing."
-    expected = _EXPECTED.get(problem["type"]) or problem["msg"].removeprefix("Input should be ")
-    return f"`{name}` must be {expected}, not {problem['input']!r}."
+def _compile(tables: Json, text: str = "", path: str = "") -> Policy:
+    try:
+        guards = guards_for(tables)
+    except GuardUnusable as error:
+        raise PolicyError(f"{path}, line {line_of((error.name,), text)}: {error}.") from None
+    plain = as_plain(validate(policy_model(guards.values()), tables, text, path).model_dump(by_alias=True))
+    policy = decode(Policy, {key: value for key, value in plain.items() if key in Policy._fields})
+    policy = policy.replace(gate={name: _complete(gate, name, policy) for name, gate in policy.gate.items()})
+    plain["gate"] = as_plain(policy.gate)
+    configured = {}
+    for source, guard in guards.items():
+        events = tuple(event.__name__ for event in guard.events)
+        named = {f"{guard.name}.{key}": table for key, table in plain[guard.name].items()}
+        for name, table in named.items() if guard.named else [(guard.name, plain[guard.name])]:
+            configured[name] = ConfiguredGuard(source, events, guard.for_roles, table["mode"], table)
+    policy = policy.replace(guards=configured)
+    return policy.replace(guards={name: _derive(name, policy) for name in configured})
 
 
-def _suggestion(keys: list[str], model: type[BaseModel]) -> str:
-    *parents, key = keys
-    if parents and key == "on_error":
-        return "It belongs at the top of the file, before any table."
-    table: Any = model
-    for parent in parents:
-        is_model = isinstance(table, type) and issubclass(table, BaseModel)
-        table = table.model_fields[parent].annotation if is_model else get_args(table)[-1]
-        table = get_args(table)[0] if NoneType in get_args(table) else table
-    table = get_args(table)[-1] if get_args(table) else table  # an array of tables
-    valid = [field.alias or name for name, field in table.model_fields.items()]
-    return f"The nearest valid key is `{difflib.get_close_matches(key.lower(), valid, 1, 0)[0]}`."
+def _complete(gate: Gate, name: str, policy: Policy) -> Gate:
+    unfinished_work = (f"!{BRANCH_PREFIX}{role}" for role in policy.role)
+    gate = gate.replace(name=name, mode="block", branches=(*gate.branches, *unfinished_work))
+    if policy.postgres and re.search(r"\bhandrail\s+db\s+check\b", gate.run):
+        return gate.replace(postgres=policy.postgres, defect=gate.defect or [default_defect(policy.postgres)])
+    return gate
 
 
-def line_of(location: Sequence[str | int], text: str) -> int:
-    """No TOML library gives positions, so find the first statement after which the key exists."""
-    lines = text.split("\n")
-    start, best, deepest = 1, 1, 0
-    for end in range(1, len(lines) + 1):
-        try:
-            depth = _depth_found(location, tomllib.loads("\n".join(lines[:end]) + "\n"))
-        except tomllib.TOMLDecodeError:
-            continue
-        if depth > deepest:
-            best, deepest = start, depth
-        start = end + 1
-    return best
-
-
-def _depth_found(location: Sequence[str | int], value: Any) -> int:
-    for depth, key in enumerate(location):
-        try:
-            value = value[key]
-        except (LookupError, TypeError):
-            return depth
-    return len(location)
+def _derive(name: str, policy: Policy) -> ConfiguredGuard:
+    configured = policy.guards[name]
+    guard = load_guard(configured.source)
+    if not guard.derive:
+        return configured
+    settings = guard.derive(name.partition(".")[2], policy.settings(name, guard.settings), policy)
+    return configured.replace(table=as_plain(settings))

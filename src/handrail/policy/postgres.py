@@ -1,4 +1,4 @@
-"""The keys of `[postgres]`."""
+"""What is particular to the keys of `[postgres]`."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -23,16 +23,18 @@ _JWT = {
 }
 
 
-def configured_checks(settings: dict[str, Any] | None) -> list[str]:
+def configured_checks(settings: Postgres | None) -> list[str]:
     """An empty `[postgres.functions]` counts: it allows no function."""
-    return [name for name, key in CHECK_KEYS.items() if settings and (not key or settings[key] not in (None, []))]
+    if not settings:
+        return []
+    return [name for name, key in CHECK_KEYS.items() if not key or getattr(settings, key) not in (None, [], ())]
 
 
-def _as_settings(value: object) -> object:
+def as_settings(value: object) -> object:
     return (_JWT if value == _CLAIMS else {value: "{user}"}) if isinstance(value, str) else value
 
 
-def _names_user(settings: dict[str, str]) -> dict[str, str]:
+def names_user(settings: dict[str, str]) -> dict[str, str]:
     if plain := [name for name in settings if not re.fullmatch(r"\w+(?:\.\w+)+", name)]:
         raise ValueError(f"{plain[0]!r} is not the name of a custom setting, such as app.user_id")
     if not any("{user}" in template for template in settings.values()):
@@ -40,55 +42,24 @@ def _names_user(settings: dict[str, str]) -> dict[str, str]:
     return settings
 
 
-def _signature(value: str) -> str:
+def signature(value: str) -> str:
     if not re.fullmatch(r"(?s).+\(.*\)\s*", value):
         raise ValueError('give the function with its argument types, in quotes, as in "public.f(integer,uuid)"')
     return value
 
 
-def _check(value: str) -> str:
+def check_name(value: str) -> str:
     if value not in CHECK_KEYS:
         raise ValueError(f"{value!r} is none of {', '.join(CHECK_KEYS)}")
     return value
 
 
-Identity = Annotated[
-    dict[str, str],
-    BeforeValidator(_as_settings, json_schema_input_type=str | dict[str, str]),
-    AfterValidator(_names_user),
-]
-
-
-class Invariant(Table):
-    table: Text
-    holds: Text
-
-
-class Accept(Table):
-    check: Annotated[str, BeforeValidator(lowered), AfterValidator(_check)]
-    object: Text
-    reason: Text
-
-
-class Postgres(Table):
-    migrations: Texts = Field(min_length=1)
-    seed: Texts = Field(default=[])
-    preset: Annotated[Literal["supabase"] | None, BeforeValidator(lowered)] = None
-    roles: Texts = Field(default=["anon", "authenticated"], min_length=1)
-    anonymous: Texts = Field(default=["anon", "anonymous", "web_anon"])
-    users: Text | None = None
-    identity: Identity = _JWT
-    sealed: Texts = Field(default=[])
-    invariant: list[Invariant] = Field(default=[])
-    functions: dict[Annotated[str, AfterValidator(_signature)], Texts] | None = None
-    accept: list[Accept] = Field(default=[])
-
-    def defect(self) -> dict[str, Any]:
-        """For a gate that runs `handrail db check` and declares none."""
-        return {
-            "name": "a policy on a table without row-level security",
-            "expect": "handrail_planted",
-            "migrations": self.migrations,
-            "content": "create table public.handrail_planted (id int);"
-            " create policy planted on public.handrail_planted using (true);\n",
-        }
+def default_defect(settings: Postgres) -> Defect:
+    """For a gate that runs `handrail db check` and declares none."""
+    return Defect(
+        name="a policy on a table without row-level security",
+        expect="handrail_planted",
+        migrations=settings.migrations,
+        content="create table public.handrail_planted (id int);"
+        " create policy planted on public.handrail_planted using (true);\n",
+    )

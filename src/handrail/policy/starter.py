@@ -11,50 +11,12 @@ from handrail.policy.schema import Policy
 from handrail.repo.files import read_text
 from handrail.repo.project import Project
 
-STARTER = """\
+_HEAD = """\
 # What coding agents may do here. After a change, run `handrail prove`.
 # A guard's mode is "block", "ask", "warn" or "off". A key that you set replaces its default.
 
 on_error = "allow"  # or "block": stop tool calls when handrail itself fails
-
-[protect]  # readable, never writable; by default .env and its variants
-mode = "block"
-# paths = [".env", "contracts/**"]
-# on_change = "restore"  # undo what a script changed, instead of only reporting it
-
-[tamper]  # hands off this file, the hook settings and git's hooks
-mode = "ask"
-
-[destructive]  # force-push, reset --hard, rm -rf of the repository, and the like
-mode = "ask"
-
-[false_done]  # no "all done" while tasks are open
-mode = "block"
-
-[secrets]  # no new key, token or password in a file
-mode = "block"
-# allow = [".env.example", "tests/fixtures/**"]
-
-[context_cap]  # CLAUDE.md, AGENTS.md and MEMORY.md stay small
-mode = "block"
-# limits = { "CLAUDE.md" = "40 kB", "MEMORY.md" = ["25 kB", "200 lines"] }
-
-[retry_loop]  # no third try of a failing command until something changes
-mode = "block"
-# strikes = 2
-
-[approval]  # state the stakes before asking for a go-ahead ("on" or "off")
-mode = "on"
-
-[briefing]  # retell role, task and gates at each start and after each compaction ("on" or "off")
-mode = "on"
-# files = ["PLAN.md"]
-
-[boundary]  # an agent with a [role.NAME] writes only that role's paths
-mode = "block"
 """
-
-
 _GATE = """
 # A gate is a command that must pass before a commit or a claim of "done". To use this one, uncomment it, name a
 # defect that it must catch, and run `handrail prove`.
@@ -92,13 +54,24 @@ _BY_LOCK_FILE = {
 }
 
 
+def guard_tables() -> str:
+    """Each guard with its default mode, and an example of its main settings in a comment."""
+    text = _HEAD
+    for guard in (each for each in built_in_guards().values() if not each.named):
+        text += f'\n[{guard.name}]  # {guard.purpose}\nmode = "{guard.settings.mode}"\n'
+        for key, declared in vars(guard.settings).items():
+            if isinstance(declared, Setting) and declared.example:
+                text += f"# {key} = {declared.example}\n"
+    return text
+
+
 def starter(root: Path) -> str:
     """With a gate in a comment, if the project has one of the usual test commands."""
     for glob, mark, run in _TEST_COMMANDS:
         if any(re.search(mark, read_text(str(path)) or "") for path in root.glob(glob)):
             run = next((other for lock, other in _BY_LOCK_FILE.get(run, {}).items() if (root / lock).exists()), run)
-            return STARTER + _GATE.format(run=run)
-    return STARTER
+            return guard_tables() + _GATE.format(run=run)
+    return guard_tables()
 
 
 def receipt_path(project: Project) -> Path:
@@ -106,12 +79,17 @@ def receipt_path(project: Project) -> Path:
     return Path(project.state_dir, "starter-policy")
 
 
+def switchable(policy: Policy) -> dict[str, str]:
+    """The guards that have a table of their own, each with its default mode."""
+    guards = (load_guard(configured.source) for configured in policy.guards.values())
+    return {guard.name: guard.settings.mode for guard in guards if not guard.named}
+
+
 def with_only(text: str, guards: Collection[str]) -> str:
     """The same policy, comments and all, with these guards on and the others off."""
     document = tomlkit.parse(text.removeprefix("\ufeff"))
-    defaults = Policy().model_dump()
-    for name in BUILT_IN:
-        is_off = document.get(name, {}).get("mode", "").strip().lower() == "off"
-        if is_off == (name in guards):
-            document.setdefault(name, {})["mode"] = defaults[name]["mode"] if is_off else "off"
+    policy = compile_policy(text, POLICY_FILE)[1]
+    for name, default in switchable(policy).items():
+        if policy.is_on(name) != (name in guards):
+            document.setdefault(name, {})["mode"] = default if name in guards else "off"
     return tomlkit.dumps(document)

@@ -2,16 +2,17 @@
 
 import os
 import re
+from handrail.policy import postgres
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationInfo, PlainValidator
 
 from handrail.repo.patterns import compile_pattern
 from handrail.shell.matching import compile_command
 from handrail.text import units
 
 
-def _pattern(value: object) -> dict[str, Any]:
+def _pattern(value: object) -> Pattern:
     if not isinstance(value, str):
         raise ValueError("must be a pattern in quotes")
     return compile_pattern(value)
@@ -35,7 +36,7 @@ def _limit(value: object) -> dict[str, int]:
     return limit
 
 
-def _command(value: object) -> dict[str, Any]:
+def _command(value: object) -> CommandPattern:
     if not isinstance(value, str):
         raise ValueError("must be a command in quotes")
     return compile_command(value)
@@ -49,16 +50,16 @@ def _regex(value: str) -> str:
     return value
 
 
-def listed(value: object) -> object:
+def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def lowered(value: object) -> object:
+def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _within_project(patterns: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    if outside := [each["text"] for each in patterns if each["home"] or each["glob"].startswith("../")]:
+def _within_project(patterns: list[Pattern]) -> list[Pattern]:
+    if outside := [each.text for each in patterns if each.home or each.glob.startswith("../")]:
         raise ValueError(f"{outside[0]!r} is outside the project")
     return patterns
 
@@ -87,29 +88,73 @@ def _folder(value: str) -> str:
     return folder
 
 
-def _checked_pattern(value: object) -> object:
-    return _pattern(value)["text"]
+def _as_limits(limits: dict[str, dict[str, int]]) -> list[Limit]:
+    return [Limit(**vars(compile_pattern(pattern)), **limit) for pattern, limit in limits.items()]
 
 
-ONE_OR_MORE = BeforeValidator(listed, json_schema_input_type=str | list[str])
-Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], ONE_OR_MORE]
-ProjectPatterns = Annotated[Patterns, AfterValidator(_within_project)]
-Text = Annotated[str, AfterValidator(_not_blank)]
-Texts = Annotated[list[Text], ONE_OR_MORE]
-Name = Annotated[str, AfterValidator(_name)]
-Commands = Annotated[list[Annotated[Any, PlainValidator(_command)]], ONE_OR_MORE]
-Regexes = Annotated[list[Annotated[str, AfterValidator(_regex)]], ONE_OR_MORE]
-Duration = Annotated[Any, PlainValidator(_seconds, json_schema_input_type=str)]
-Limits = dict[
-    Annotated[str, BeforeValidator(_checked_pattern)],
-    Annotated[Any, PlainValidator(_limit, json_schema_input_type=str | list[str])],
-]
-Mode = Annotated[Literal["block", "ask", "warn", "off"], BeforeValidator(lowered)]
-Switch = Annotated[Literal["on", "off"], BeforeValidator(lowered)]
+class Example(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
 
-RoleName = Annotated[str, AfterValidator(_role_name)]
-Folder = Annotated[Text, AfterValidator(_folder)]
+    command: str | None = None
+    path: str | None = None
+    content: str | None = None
+    tool: str | None = None
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, validate_default=True)
+def _as_examples(examples: object, info: ValidationInfo) -> object:
+    """A bare example is of the rule's most telling condition."""
+    key = next((key for key in ("command", "content", "path") if info.data.get(f"{key}_")), "tool")
+    given = _listed(examples)
+    return [{key: each} if isinstance(each, str) else each for each in given] if isinstance(given, list) else given
+
+
+def _choice(*words: str) -> Any:
+    return Annotated[Literal[words], BeforeValidator(_lowered)]
+
+
+_ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
+_Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], _ONE_OR_MORE]
+_Text = Annotated[str, AfterValidator(_not_blank)]
+_Occasion: Any = _choice("commit", "done")
+
+# By the names that `model/settings.py` gives them.
+KINDS: dict[str, Any] = {
+    "Text": _Text,
+    "Texts": Annotated[list[_Text], _ONE_OR_MORE],
+    "Name": Annotated[str, AfterValidator(_name)],
+    "RoleName": Annotated[str, AfterValidator(_role_name)],
+    "Folder": Annotated[_Text, AfterValidator(_folder)],
+    "Patterns": _Patterns,
+    "ProjectPatterns": Annotated[_Patterns, AfterValidator(_within_project)],
+    "Commands": Annotated[list[Annotated[Any, PlainValidator(_command)]], _ONE_OR_MORE],
+    "Regexes": Annotated[list[Annotated[str, AfterValidator(_regex)]], _ONE_OR_MORE],
+    "Duration": Annotated[Any, PlainValidator(_seconds, json_schema_input_type=str)],
+    "Limits": Annotated[
+        dict[
+            Annotated[str, BeforeValidator(lambda value: _pattern(value).text)],
+            Annotated[Any, PlainValidator(_limit, json_schema_input_type=str | list[str])],
+        ],
+        PlainSerializer(_as_limits, return_type=Any),
+    ],
+    "Examples": Annotated[
+        list[Example],
+        Field(min_length=1),
+        BeforeValidator(_as_examples, json_schema_input_type=str | list[str | Example]),
+        PlainSerializer(lambda examples: [each.model_dump(exclude_none=True) for each in examples]),
+    ],
+    "Mode": _choice("block", "ask", "warn", "off"),
+    "Switch": _choice("on", "off"),
+    "OnError": _choice("allow", "block"),
+    "OnChange": _choice("report", "restore"),
+    "Occasions": Annotated[
+        list[_Occasion], BeforeValidator(_listed, json_schema_input_type=_Occasion | list[_Occasion])
+    ],
+    "Preset": _choice("supabase"),
+    "CheckName": Annotated[str, BeforeValidator(_lowered), AfterValidator(postgres.check_name)],
+    "Signature": Annotated[str, AfterValidator(postgres.signature)],
+    "Identity": Annotated[
+        dict[str, str],
+        BeforeValidator(postgres.as_settings, json_schema_input_type=str | dict[str, str]),
+        AfterValidator(postgres.names_user),
+    ],
+}

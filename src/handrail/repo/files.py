@@ -19,8 +19,24 @@ def read_text(path: str) -> str | None:
         return None
 
 
+def kind_of(path: str) -> str:
+    """Either "file" or "folder", or empty if there is nothing. Symlinks are followed."""
+    return "folder" if os.path.isdir(path) else "file" if os.path.lexists(path) else ""
+
+
+def locate(path: str, cwd: str, home: str) -> str:
+    """The absolute path that a person or a tool means."""
+    return os.path.normpath(os.path.join(cwd, expand_home(path, home)))
+
+
+def expand_home(path: str, home: str) -> str:
+    if path == "~" or path.startswith("~/"):
+        return home + path[1:]
+    return os.path.expanduser(path)  # noqa: TID251  # `~NAME` does not depend on the environment
+
+
 def read_json(path: str) -> Json:
-    """A JSON object that can be done without: empty if the file is missing or damaged."""
+    """Another program's JSON object that can be done without: empty if the file is missing or damaged."""
     try:
         value = json.loads((read_text(path) or "{}").removeprefix("\ufeff"))
     except ValueError:
@@ -28,15 +44,15 @@ def read_json(path: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def write_atomically(path: str, text: str, *, durable: bool = True) -> None:
+def write_atomically(path: str, text: str | bytes, *, durable: bool = True) -> None:
     """Readers see the old text or the new. A symlink stays one, and the file keeps its mode."""
     path = os.path.realpath(path)
     draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}.tmp"
     try:
-        with open(draft, "x", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        with open(draft, "xb") as file:
             if os.path.exists(path):
                 os.chmod(draft, os.stat(path).st_mode)
-            file.write(text)
+            file.write(text if isinstance(text, bytes) else text.encode(errors="surrogateescape"))
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

@@ -19,7 +19,7 @@ IGNORE_CASE = sys.platform == "darwin"  # as its default file system does
 _WILDCARD = r"\[[^\]]+\]|[*?\\]"
 
 
-def compile_pattern(text: str) -> Json:
+def compile_pattern(text: str) -> Pattern:
     """Raises ValueError for a pattern that can match nothing."""
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
@@ -30,50 +30,61 @@ def compile_pattern(text: str) -> Json:
     regex, _ = GitIgnoreSpecPattern.pattern_to_regex(glob)
     if regex is None:
         raise ValueError(f"{text!r} matches no file")
-    return {
-        "text": text,
-        "glob": glob,
-        "regex": regex,
-        "negated": negated,
-        "home": home,
-        "anchored": "/" in glob.rstrip("/") and not glob.startswith("**/"),
-        "literal": max(re.split(f"/|{_WILDCARD}", glob), key=len).lower(),
-    }
+    return Pattern(
+        text,
+        glob,
+        regex,
+        negated,
+        home,
+        anchored="/" in glob.rstrip("/") and not glob.startswith("**/"),
+        literal=max(re.split(f"/|{_WILDCARD}", glob), key=len).lower(),
+    )
 
 
-def match(patterns: Sequence[Json], path: str, project: Project, *, anywhere: bool = False) -> Json | None:
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    P = TypeVar("P", bound=Pattern)
+
+
+def match(patterns: Sequence[P], path: str, project: Project, *, anywhere: bool = False) -> P | None:
     """The pattern that selects an absolute path. As in gitignore, the last match decides.
 
     With `anywhere`, a bare name matches outside the project too, where MEMORY.md lives.
     """
     lowered = path.lower()
     for pattern in reversed(patterns):
-        if pattern["literal"] in lowered:  # spares most calls the compiling of a regex
+        if pattern.literal in lowered:  # spares most calls the compiling of a regex
             subject = _subject(pattern, path, project, anywhere)
-            if subject and re.search(pattern["regex"], subject, re.IGNORECASE if IGNORE_CASE else 0):
-                return None if pattern["negated"] else pattern
+            if subject and re.search(pattern.regex, subject, re.IGNORECASE if IGNORE_CASE else 0):
+                return None if pattern.negated else pattern
     return None
 
 
-def _subject(pattern: Json, path: str, project: Project, anywhere: bool) -> str | None:
+def _subject(pattern: Pattern, path: str, project: Project, anywhere: bool) -> str | None:
     """`path` as seen from the folder that the pattern is relative to."""
-    if pattern["home"]:
-        home = os.path.expanduser("~")
-        bases = (os.path.join(base, "") for base in (home, os.path.realpath(home)))
+    if pattern.home:
+        bases = (os.path.join(base, "") for base in (project.home, os.path.realpath(project.home)))
         return next((path[len(base) :] for base in bases if path.startswith(base)), None)
     relative = project.relative(path)
-    return path.lstrip("/") if relative is None and anywhere and not pattern["anchored"] else relative
+    return path.lstrip("/") if relative is None and anywhere and not pattern.anchored else relative
 
 
-def fixed_part(pattern: Json, top: str) -> str:
+def fixed_part(pattern: Pattern, top: str, home: str) -> str:
     """The file or folder that holds every match of an anchored pattern."""
-    fixed = takewhile(lambda piece: not set(piece) & set("*?[\\"), pattern["glob"].strip("/").split("/"))
-    return os.path.join(os.path.expanduser("~") if pattern["home"] else top, *fixed)
+    fixed = takewhile(lambda piece: not set(piece) & set("*?[\\"), pattern.glob.strip("/").split("/"))
+    return os.path.join(home if pattern.home else top, *fixed)
 
 
 def spellings(path: str, *, through: bool = True) -> list[str]:
     """A path as given, with its folders resolved and, `through` a symlink, as its target."""
-    return list(dict.fromkeys((path, resolve_folders(path), *[os.path.realpath(path)] * through)))
+    names = [path, resolve_folders(path)]
+    if through:
+        names.append(os.path.realpath(path))
+    return list(dict.fromkeys(names))
+
+
+def links_to(paths: list[str], *, among: Iterable[str]) -> list[str]:
+    return [link for link in among if os.path.islink(link) and os.path.realpath(link) in paths]
 
 
 def resolve_folders(path: str) -> str:
@@ -81,16 +92,15 @@ def resolve_folders(path: str) -> str:
     return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)
 
 
-def example(pattern: Json, project: Project) -> str:
+def example(pattern: Pattern, project: Project) -> str:
     """An absolute path that the pattern is likely to match; callers check with `match`."""
-    glob: str = pattern["glob"]
-    glob = glob + "x" if glob.endswith("/") else glob
+    glob = pattern.glob + "x" if pattern.glob.endswith("/") else pattern.glob
     glob = re.sub(r"\[([^\]]+)\]", lambda m: "_" if m[1][0] in "!^" else m[1][0], glob.replace("**/", ""))
     name = re.sub(r"\*+|\?", "x", glob).replace("\\", "")
-    return os.path.join(os.path.expanduser("~") if pattern["home"] else project.root, name.lstrip("/"))
+    return os.path.join(project.home if pattern.home else project.root, name.lstrip("/"))
 
 
-def covers(branches: list[str], branch: str) -> bool:
+def covers(branches: Sequence[str], branch: str) -> bool:
     """The last pattern that matches a branch decides. A list of exceptions alone covers every other."""
     from fnmatch import fnmatchcase
 

@@ -18,13 +18,14 @@ CLUTTER = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache
 GIT_HOOK_SECTION = '[hook "handrail"]'  # in git's configuration
 BRANCH_PREFIX = "handrail/"  # with a role's name, its branch in a crew
 ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE = "HANDRAIL_ROLE", "HANDRAIL_TASK", "HANDRAIL_SLOT"
-AGENT_MARKERS = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", ROLE_VARIABLE)  # set in the shells of agents
+
 
 
 class Project(Record):
     root: str  # of the main checkout
     git_dir: str | None  # git's common directory
     state_dir: str
+    home: str  # the user's folder, which `~` stands for in its patterns
 
     @property
     def policy_file(self) -> str:
@@ -40,8 +41,9 @@ class Project(Record):
             return []
         folders = [os.path.join(self.git_dir, "hooks")]
         if configured := hooks_path(read_text(os.path.join(self.git_dir, "config")) or ""):
-            folder = os.path.normpath(os.path.join(self.root, os.path.expanduser(configured)))
-            folders += [folder, *[os.path.dirname(folder)] * folder.endswith("/_")]
+            folders.append(folder := locate(configured, self.root, self.home))
+            if folder.endswith("/_"):
+                folders.append(os.path.dirname(folder))
         return [folder for folder in folders if folder not in (self.root, os.devnull)]
 
     def has_hooks_in_each_worktree(self) -> bool:
@@ -79,36 +81,33 @@ class Project(Record):
         return self.relative(path) or self.relative(os.path.realpath(path)) or path
 
 
-def find_project(start: str) -> Project:
+def find_project(start: str, env: Environment) -> Project:
     """The repository around `start`; outside git, the nearest folder with a policy, else `start` itself."""
-    start = os.path.realpath(start)
+    start = os.path.realpath(os.path.join(env.cwd, start))
     for folder in ancestors(start):
         if git_dir := _common_dir(folder):
             # A submodule, or a worktree of a bare repository, has no other main checkout.
             root = os.path.dirname(git_dir) if os.path.basename(git_dir) == ".git" else folder
-            return Project(root, git_dir, os.path.join(git_dir, "handrail"))
+            return Project(root, git_dir, os.path.join(git_dir, "handrail"), env.home)
     root = next((folder for folder in ancestors(start) if os.path.isfile(os.path.join(folder, POLICY_FILE))), start)
-    return Project(root, None, os.path.join(root, ".handrail"))
+    return Project(root, None, os.path.join(root, ".handrail"), env.home)
 
 
-def with_assignment(origin: Origin) -> Origin:
-    """With the role, task and slot that this process was given."""
-    role, task, slot = (os.environ.get(name, "").strip() for name in (ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE))
+def with_assignment(origin: Origin, env: Environment) -> Origin:
+    """With the role, task and slot that the environment gives."""
+    role, task, slot = (env.get(name).strip() for name in (ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE))
     return origin.replace(role=role, task=task, slot=slot)
 
 
-def own_command() -> str:
+def own_command(env: Environment) -> str:
     """How an agent can run handrail, whether or not it is on the PATH."""
     import shlex
     import shutil
-    import sys
 
+    if shutil.which("handrail", path=env.get("PATH")):
+        return "handrail"
     beside = shutil.which("handrail", path=os.path.dirname(sys.executable))
-    return (
-        "handrail"
-        if shutil.which("handrail")
-        else shlex.join([beside] if beside else [sys.executable, "-m", "handrail"])
-    )
+    return shlex.join([beside] if beside else [sys.executable, "-m", "handrail"])
 
 
 def hooks_path(git_config: str) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from handrail.model.verdicts import UserError
-from handrail.store import FILE, FORMAT, Entry, notices
+from handrail.store import notices
+from handrail.store.database import FILE, FORMAT
 
 _ERROR = "internal error: "
 # An ask whose call went on to run is shown as approved, in place of the entry that says so.
@@ -21,8 +22,8 @@ FROM log WHERE time >= ? AND kind NOT IN ('approved', 'inform') ORDER BY time, i
 
 
 class Log:
-    def __init__(self, state_dir: str) -> None:
-        self._state_dir, self._path = state_dir, Path(state_dir, FILE)
+    def __init__(self, state_dir: str, env: Environment) -> None:
+        self._state_dir, self._env, self._path = state_dir, env, Path(state_dir, FILE)
 
     def entries(self, since: float) -> Iterator[Entry]:
         """Then come the errors that a failing store could not take. Raises UserError."""
@@ -33,7 +34,7 @@ class Log:
         yield from (Entry(time, "", "", "", "error", "", text) for text, time in unlogged.items() if time >= since)
 
     def errors_told(self) -> dict[str, float]:
-        told = notices.told(self._state_dir)
+        told = notices.told(self._state_dir, self._env)
         return {text.removeprefix(_ERROR): time for time, text in told if text.startswith(_ERROR)}
 
     def last_event(self) -> float | None:

@@ -1,58 +1,42 @@
-"""Each task's status and evidence: one JSON file a task, replaced whole and never pruned."""
+"""Each task's status and evidence: one document a task, never pruned."""
 
 from __future__ import annotations
 
-import fcntl
-import json
-import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from handrail.model.record import Json
-from handrail.repo.files import read_json, write_atomically
-from handrail.repo.project import Project
-from handrail.store import make_state_dir
-
-FORMAT = 1
-OPEN, RUNNING, VERIFIED, BLOCKED, FAILED = "open", "running", "verified", "blocked", "failed"
+def record_of(context: Context, task: TaskFile) -> TaskRecord:
+    return _current(_document(context, task).read(), task)
 
 
-def record_of(project: Project, task: Json) -> Json:
-    """A status speaks only for the `accept` commands under which it was reached. The evidence always stays."""
-    stored = read_json(_path(project, task))
-    fresh = {"format": FORMAT, "definition": task["definition"], "status": OPEN, "reason": "", "attempts": 0}
-    is_current = stored.get("definition") == task["definition"]
-    return fresh | (stored if is_current else {}) | {"evidence": stored.get("evidence", [])}
-
-
-def with_records(project: Project, tasks: dict[str, Json]) -> list[Json]:
-    """Each task with its record, and with the tasks that it still `waits_for`."""
-    records = {id: record_of(project, task) for id, task in tasks.items()}
+def with_records(context: Context, tasks: dict[str, TaskFile]) -> list[PlannedTask]:
+    records = {id: record_of(context, task) for id, task in tasks.items()}
     return [
-        task | records[id] | {"waits_for": [other for other in task["after"] if records[other]["status"] != VERIFIED]}
+        PlannedTask(
+            **vars(task),
+            record=records[id],
+            waits_for=tuple(other for other in task.after if records[other].status != VERIFIED),
+        )
         for id, task in tasks.items()
     ]
 
 
-@contextmanager
-def updating(project: Project, task: Json) -> Iterator[Json]:
-    """The record, under a lock. It is saved when the block ends without an error."""
-    path = _path(project, task)
-    make_state_dir(project.state_dir)
-    make_state_dir(os.path.dirname(path))
-    lock = os.open(os.path.dirname(path), os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield (record := record_of(project, task))
-        write_atomically(path, json.dumps(record))
-    finally:
-        os.close(lock)
+def update_record(context: Context, task: TaskFile, change: Callable[[TaskRecord], TaskRecord]) -> TaskRecord:
+    """Under a lock. Nothing is saved if `change` raises."""
+    return _document(context, task).update(lambda stored: change(_current(stored, task)))
 
 
-def add_evidence(record: Json, kind: str, reason: str = "", **facts: object) -> None:
-    record["evidence"].append({"time": time.time(), "kind": kind, "reason": reason, **facts})
+def add_evidence(
+    context: Context, task: TaskFile, kind: str, why: str = "", facts: Facts | None = None, **changes: object
+) -> TaskRecord:
+    """With `changes` to the record's other fields."""
+    return update_record(context, task, lambda record: record.noting(context.now(), kind, why, facts).replace(**changes))
 
 
-def _path(project: Project, task: Json) -> str:
-    return os.path.join(project.state_dir, "tasks", f"{task['id']}.json")
+def _current(stored: TaskRecord | None, task: TaskFile) -> TaskRecord:
+    """A status speaks only for the `accept` commands under which it was reached. The evidence always stays."""
+    if stored and stored.definition == task.definition:
+        return stored
+    return TaskRecord(task.definition, OPEN, "", 0, stored.evidence if stored else ())
+
+
+def _document(context: Context, task: TaskFile) -> Document[TaskRecord]:
+    return Document(context.project.state_dir, f"tasks/{task.id}.json", TaskRecord, context.env)

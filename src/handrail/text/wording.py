@@ -15,11 +15,16 @@ def render(findings: list[Finding], guard: str) -> str:
         kinds.setdefault((finding.summary, finding.advice, finding.output), {}).update(dict.fromkeys(finding.evidence))
     blocks = []
     for (summary, advice, output), evidence in kinds.items():
-        items = list(evidence)[:_LISTED] + [f"and {len(evidence) - _LISTED} more"] * (len(evidence) > _LISTED)
+        items = shortened(list(evidence), _LISTED)
         lines = [f"GUARDRAIL: {summary}{':' if items else '.'}", *(f"- {item}" for item in items)]
         lines += [*(f"  | {line}" for line in output), advice]
         blocks.append("\n   ".join(map(printable, (*filter(None, lines), f"[handrail: {guard}]"))))
     return "\n".join(blocks)
+
+
+def shortened(items: Sequence[str], most: int) -> list[str]:
+    """The first few, and then how many more there are."""
+    return [*items[:most], f"and {len(items) - most} more"] if len(items) > most else list(items)
 
 
 def printable(text: str) -> str:

@@ -28,61 +28,71 @@ def signature(path: str) -> list[int] | None:
 
 
 class Backups:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self._occasion = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+    def __init__(self, state_dir: str, now: float) -> None:
+        self.folder = os.path.join(state_dir, "backups")
+        self._occasion = f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(now))}-{os.urandom(3).hex()}"
+        self._taken: dict[str, Version] = {}
 
-    def take(self, path: str, *, keep: bool) -> Json | None:
+    def take(self, path: str, *, keep: bool) -> Version | None:
         """Describe a file's present version and, if it is to be kept, copy it."""
+        seen = signature(path)
+        if not seen:
+            return None
+        if not (path in self._taken and self._taken[path].signature == seen):
+            self._taken[path] = self._describe(path, seen, keep=keep)
+        return self._taken[path]
+
+    def _describe(self, path: str, seen: list[int], *, keep: bool) -> Version:
         from hashlib import sha256
 
-        if not (seen := signature(path)):
-            return None
-        link = os.readlink(path) if os.path.islink(path) else None
-        version = {"signature": seen, "link": link, "digest": "", "mode": 0, "bytes": 0, "lines": 0}
+        version = Version(seen, os.readlink(path) if os.path.islink(path) else None, "", 0, 0, 0)
         if not os.path.isfile(path):
             return version
         status = os.stat(path)
-        version |= {"mode": stat.S_IMODE(status.st_mode), "bytes": status.st_size}
+        version = version.replace(mode=stat.S_IMODE(status.st_mode), bytes=status.st_size)
         if status.st_size > _LARGEST_COPY or not os.access(path, os.R_OK):
-            return version | {"digest": f"uncopied {status.st_size} {status.st_mtime_ns}"}
+            return version.replace(digest=f"uncopied {status.st_size} {status.st_mtime_ns}")
         with open(path, "rb") as file:
             content = file.read()
-        copy = os.path.join(self.folder, digest := sha256(content).hexdigest())
-        if keep and not os.path.exists(copy):
+        digest = sha256(content).hexdigest()
+        copy = os.path.join(self.folder, digest)
+        if keep and os.path.exists(copy):
+            os.utime(copy)  # in use again, so that another hook does not prune it
+        elif keep:
             make_state_dir(self.folder)
-            with open(f"{copy}.tmp", "wb") as draft:
-                draft.write(content)
-            os.replace(f"{copy}.tmp", copy)
-        return version | {"digest": digest, "lines": content.count(b"\n") + (content[-1:] not in (b"", b"\n"))}
+            write_atomically(copy, content, durable=False)
+        lines = content.count(b"\n") + (0 if content[-1:] in (b"", b"\n") else 1)
+        return version.replace(digest=digest, lines=lines)
 
-    def copy_of(self, version: Json | None) -> str | None:
+    def copy_of(self, version: Version | None) -> str | None:
         """Where a version's content is kept. A dangling link has none, and needs none."""
-        path = version and (os.path.join(self.folder, version["digest"]) if version["digest"] else os.devnull)
-        return path if path and os.path.exists(path) else None
+        if not version:
+            return None
+        path = os.path.join(self.folder, version.digest) if version.digest else os.devnull
+        return path if os.path.exists(path) else None
 
     def place_for(self, path: str, relative: str | None) -> str:
         return os.path.join(self.folder, "displaced", self._occasion, relative or path.lstrip("/"))
 
-    def put_back(self, path: str, version: Json | None, keep_at: str) -> None:
+    def put_back(self, path: str, version: Version | None, keep_at: str) -> None:
         import shutil
 
         source = self.copy_of(version)
         if version and not source:
             raise OSError(f"there is no copy of {path} to restore")
-        if version and version["link"]:
-            if not os.path.islink(path) or os.readlink(path) != version["link"]:
+        if version and version.link:
+            if not os.path.islink(path) or os.readlink(path) != version.link:
                 self._displace(path, keep_at)
-                os.symlink(version["link"], path)
+                os.symlink(version.link, path)
                 keep_at += ".target"
-            current = self.take(path, keep=False)
-            if not version["digest"] or (current and current["digest"] == version["digest"]):
+            current = self._describe(path, [], keep=False)
+            if not version.digest or current.digest == version.digest:
                 return
             path = os.path.realpath(path)
         self._displace(path, keep_at)
         if version and source:
             shutil.copyfile(source, path)
-            os.chmod(path, version["mode"])
+            os.chmod(path, version.mode)
 
     def _displace(self, path: str, keep_at: str) -> None:
         import shutil

@@ -1,109 +1,129 @@
-"""What the watch remembers about one worktree, in JSON files under one lock."""
+"""What the watch remembers about one worktree."""
 
 from __future__ import annotations
 
-import fcntl
-import json
-import os
-from collections.abc import Callable
 
-from handrail.model.record import Json
-from handrail.repo.files import fingerprint, read_json, write_atomically
-from handrail.store import make_state_dir
-from handrail.watch.backups import Backups, signature
-from handrail.watch.trail import Trail
+class Session(Record):
+    background: tuple[str, ...] = ()  # the calls that go on running
+    windows: tuple[tuple[float, float], ...] = ()  # when each of this turn's calls began and ended
 
-FORMAT = 1
+
+class RunningCall(Record):
+    began: float
+    found: dict[str, Version | None]  # the former versions of what other events found changed meanwhile
+    detaches: bool = False
+
+
+class _Manifest(Record):
+    """It is long, and rarely changes."""
+
+    top: str
+    files: dict[str, Version]
+    pending: dict[str, Version | None]  # as each was before an agent changed it; None for one that the agent made
+    patterns: int | None = None  # their fingerprint
+    folders: dict[str, int] = EMPTY  # in which new files are likely, with their dates
+    merging: dict[str, bool] = EMPTY  # the files that were last seen in the middle of a merge
+
+
+class _Activity(Record):
+    """It is short, and changes with every call."""
+
+    sessions: dict[str, Session] = EMPTY
+    calls: dict[str, RunningCall] = EMPTY
+    pruned: float = 0  # the day
+
+
+def watch_lock(project: Project, seconds: float) -> Lock:
+    """To be held from checking that a ledger is current until it is saved."""
+    return Lock(os.path.join(project.state_dir, "watch"), seconds)
 
 
 class Ledger:
-    def __init__(self, state_dir: str, top: str) -> None:
-        self.backups = Backups(os.path.join(state_dir, "backups"))
-        self._folder = os.path.join(state_dir, "watch")
-        make_state_dir(state_dir)
-        make_state_dir(self._folder)
-        self._lock = os.open(self._folder, os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self._stem = os.path.join(self._folder, f"{fingerprint(top):08x}")
-        # The manifest is long and rarely changes. The activity is short and changes with every call.
-        self.manifest = read_json(f"{self._stem}.manifest.json") or {"format": FORMAT, "top": top}
-        self.activity = read_json(f"{self._stem}.activity.json")
-        self.surveyed = "patterns" in self.manifest
-        self.is_behind = os.path.exists(f"{self._stem}.behind")  # the last look could not be finished or saved
-        self._catches_up = self.is_behind
-        self.manifest_changed = False
-        self.trail: Trail | None = None  # longer still, so only a turn's end reads it
-        self.files: dict[str, Json] = self.manifest.setdefault("files", {})
-        # The version that each file had before an agent changed it; None for a file that the agent made.
-        self.pending: dict[str, Json | None] = self.manifest.setdefault("pending", {})
+    """A working copy."""
 
-    def last_trail(self) -> Trail:
-        self.trail = self.trail or Trail(read_json(f"{self._stem}.trail.json"))
+    def __init__(self, project: Project, env: Environment, top: str, backups: Backups) -> None:
+        self.backups, self._top, self._env, self._state_dir = backups, top, env, project.state_dir
+        self._stem = f"watch/{fingerprint(top):08x}"
+        self._manifest = Document(project.state_dir, f"{self._stem}.manifest.json", _Manifest, env)
+        self._activity = Document(project.state_dir, f"{self._stem}.activity.json", _Activity, env)
+        self._trail = Document(project.state_dir, f"{self._stem}.trail.json", SavedTrail, env, disposable=True)
+        self._behind = os.path.join(project.state_dir, f"{self._stem}.behind")
+        self._read = manifest = self._manifest.read() or _Manifest(top, {}, {})
+        activity = self._activity.read() or _Activity()
+        self.files, self.pending, self.patterns = dict(manifest.files), dict(manifest.pending), manifest.patterns
+        self.folders, self.merging = dict(manifest.folders), dict(manifest.merging)
+        self.sessions, self.calls, self._pruned = dict(activity.sessions), dict(activity.calls), activity.pruned
+        self.trail: Trail | None = None  # longer still, so only a turn's end reads it
+        self.surveyed = manifest.patterns is not None
+        # The last look could not be finished or saved, or a part of it is lost.
+        self.is_behind = os.path.exists(self._behind) or self._manifest.is_damaged
+
+    def last_trail(self, now: float) -> Trail:
+        self.trail = self.trail or Trail(now, self._trail.read())
         return self.trail
 
     def refresh(self, path: str, is_kept: Callable[[str], bool]) -> bool:
         """Note a file's present version. True if its content is not what it was."""
         former = self.files.get(path)
-        if signature(path) == (former and former["signature"]):
+        if signature(path) == (former.signature if former else None):
             return False
-        self.manifest_changed = True
         if version := self.backups.take(path, keep=is_kept(path)):
             self.files[path] = version
         else:
             self.files.pop(path, None)
         return not self.is_at(path, former)
 
-    def is_at(self, path: str, version: Json | None) -> bool:
+    def is_at(self, path: str, version: Version | None) -> bool:
         current = self.files.get(path)
         if not (current and version):
             return not current and not version
-        disarmed = os.path.dirname(path).endswith("hooks") and version["mode"] & ~current["mode"] & 0o100
-        return not disarmed and all(current[key] == version[key] for key in ("digest", "link"))
+        disarmed = os.path.dirname(path).endswith("hooks") and version.mode & ~current.mode & 0o100
+        return not disarmed and (current.digest, current.link) == (version.digest, version.link)
 
-    def restore(self, path: str, version: Json | None, keep_at: str) -> None:
+    def moment_of(self, paths: Iterable[str]) -> str:
+        """The same for as long as these files stay as they are."""
+        return repr([(path, self.files.get(path)) for path in paths])
+
+    def forget_found(self, path: str) -> None:
+        for call in self.calls.values():
+            call.found.pop(path, None)
+
+    def restore(self, path: str, version: Version | None, keep_at: str) -> None:
         self.backups.put_back(path, version, keep_at)
         self.refresh(path, lambda _: True)
         if self.is_at(path, self.pending[path]):
             del self.pending[path]
-        self.manifest_changed = True
-        for call in self.activity.get("calls", {}).values():
-            call["found"].pop(path, None)
+        self.forget_found(path)
 
     def prune(self, now: float) -> None:
-        if self.activity.get("pruned") != now // 86400:
-            self.activity["pruned"] = now // 86400
-            others = (
-                read_json(entry.path) for entry in os.scandir(self._folder) if entry.name.endswith(".manifest.json")
-            )
-            parts = (manifest.get(part, {}) for manifest in (self.manifest, *others) for part in ("files", "pending"))
-            self.backups.prune({version["digest"] for part in parts for version in part.values() if version}, now)
+        if self._pruned == now // 86400:
+            return
+        self._pruned = now // 86400
+        tables = [self.files, self.pending]
+        for name in os.listdir(os.path.dirname(self._behind)):
+            if name.endswith(".manifest.json"):
+                other = Document(self._state_dir, f"watch/{name}", _Manifest, self._env).read()
+                tables += [other.files, other.pending] if other else []
+        self.backups.prune({version.digest for table in tables for version in table.values() if version}, now)
+
+    def is_current(self) -> bool:
+        return not (self._manifest.has_changed() or self._activity.has_changed())
 
     def fall_behind(self) -> None:
         """Tell the next look that what it finds may be older than its call."""
-        self._catches_up = False
-        os.close(os.open(f"{self._stem}.behind", os.O_CREAT, 0o600))  # an empty file fits on a full disk
+        os.close(os.open(self._behind, os.O_CREAT, 0o600))  # an empty file fits on a full disk
 
-    def close(self) -> None:
+    def save(self) -> None:
+        """Raises OSError."""
+        manifest = _Manifest(self._top, self.files, self.pending, self.patterns, self.folders, self.merging)
         try:
-            if self.manifest_changed:
-                write_atomically(f"{self._stem}.manifest.json", json.dumps(self.manifest))
+            if manifest != self._read or self._manifest.is_damaged:
+                self._manifest.write(manifest)
             if self.trail and self.trail.changed:
-                write_atomically(f"{self._stem}.trail.json", json.dumps(self.trail.saved), durable=False)
-            write_atomically(f"{self._stem}.activity.json", json.dumps(self.activity), durable=False)
-            if self._catches_up:
-                os.unlink(f"{self._stem}.behind")
+                self._trail.write(self.trail.saved(), durable=False)
+            self._activity.write(_Activity(self.sessions, self.calls, self._pruned), durable=False)
+            if self.is_behind and os.path.exists(self._behind):
+                os.unlink(self._behind)
         except OSError:
             self.fall_behind()
             raise
-        finally:
-            os.close(self._lock)
-
-
-def watched_worktrees(state_dir: str) -> list[str]:
-    folder = os.path.join(state_dir, "watch")
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    return [
-        top
-        for name in names
-        if name.endswith(".manifest.json") and (top := read_json(os.path.join(folder, name)).get("top"))
-    ]

@@ -14,18 +14,23 @@ from handrail.watch.trail import Trail, date_of, entries_of, ignore_files, subfo
 _MAX_OUTSIDE = 5_000
 
 
+class Expansion(Record):
+    trail: Trail  # it lists the watched files
+    folders: dict[str, int]  # in which new ones are likely, with their dates
+
+
 class Survey:
     """`protected` files and `controls` (files, or folders of files) are backed up. `capped` ones are only measured."""
 
-    def __init__(
-        self, project: Project, top: str, protected: list[Json], capped: list[Json], controls: list[str]
-    ) -> None:
-        self.project, self.top, self.protected, self.capped = project, top, protected, capped
+    def __init__(self, context: Context, protected: Patterns, capped: Patterns = (), controls: Texts = ()) -> None:
+        self._context, self.project, self.top = context, context.project, context.top
+        self.protected, self.capped = protected, capped
+        self._gits: dict[str, Git] = {}
         self.named = [path for path in controls if not path.endswith("/")]
         self._control_folders = [path.rstrip("/") for path in controls if path.endswith("/")]
-        self._positive = [pattern for pattern in (*protected, *capped) if not pattern["negated"]]
-        self._literals = {pattern["literal"] for pattern in self._positive}
-        self.fingerprint = fingerprint(repr([[pattern["text"] for pattern in each] for each in (protected, capped)]))
+        self._positive = [pattern for pattern in (*protected, *capped) if not pattern.negated]
+        self._literals = {pattern.literal for pattern in self._positive}
+        self.fingerprint = fingerprint(repr([[pattern.text for pattern in each] for each in (protected, capped)]))
 
     def is_kept(self, path: str) -> bool:
         return path in self.named or os.path.dirname(path) in self._control_folders or self._is_protected(path)
@@ -44,18 +49,28 @@ class Survey:
             if self._is_protected(path) or patterns.match(self.capped, path, self.project, anywhere=True)
         ]
 
-    def expand(self, trail: Trail | None = None) -> tuple[list[str], dict[str, int]]:
-        """The watched files, and the folders in which new ones are likely, with their dates."""
-        trail = trail or Trail({})
+    def git_at(self, moment: str) -> Git:
+        """It remembers its answers, so that a look which is taken again on the same files is quick."""
+        from handrail.repo.git import RememberingGit
+
+        return self._gits.setdefault(moment, RememberingGit(**vars(self._context.git()), answers={}))
+
+    @cached_property
+    def expansion(self) -> Expansion:
+        return self.expand()
+
+    def expand(self) -> Expansion:
+        trail = Trail(self._context.now())
+        trail.patterns = self.fingerprint
         if self.project.git_dir:
             trail.note_ignore_file(os.path.join(self.project.git_dir, "info", "exclude"))
         folders = dict.fromkeys((self.top, *self._control_folders), 0)
         files = [entry.path for folder in self._control_folders for entry in entries_of(folder)]
         skipped = self._ignored_folders()
-        anchored = [pattern for pattern in self._positive if pattern["anchored"]]
-        starts = [self.top] * (len(anchored) < len(self._positive))
+        anchored = [pattern for pattern in self._positive if pattern.anchored]
+        starts = [self.top] if len(anchored) < len(self._positive) else []
         for pattern in anchored:
-            start = patterns.fixed_part(pattern, self.top)
+            start = patterns.fixed_part(pattern, self.top, self.project.home)
             folders[next(folder for folder in ancestors(os.path.dirname(start)) if os.path.isdir(folder))] = 0
             if not os.path.isdir(start):
                 trail.read(start)  # it may become a folder
@@ -67,7 +82,7 @@ class Survey:
         trail.files += files
         trail.left_out += skipped
         folders.update(dict.fromkeys(map(os.path.dirname, files), 0))
-        return files, {folder: date_of(folder) for folder in folders}
+        return Expansion(trail, {folder: date_of(folder) for folder in folders})
 
     def watched(self, entries: list[os.DirEntry[str]]) -> list[str]:
         return self.select([entry.path for entry in entries if not entry.is_dir(follow_symlinks=False)])
@@ -85,14 +100,15 @@ class Survey:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False) and entry.path not in folders and self._may_hold(entry.path):
                     folders[entry.path] = 0
-                    files += self._walk(entry.path, set(), folders, Trail({}))
+                    files += self._walk(entry.path, set(), folders, Trail(0))
         folders.update({folder: date_of(folder) for folder, date in folders.items() if not date})
         return files
 
     def _may_hold(self, folder: str) -> bool:
         """A pattern names this folder, or something in it."""
-        anchored = (pattern for pattern in self._positive if pattern["anchored"])
-        leads_on = any(f"{patterns.fixed_part(pattern, self.top)}/".startswith(f"{folder}/") for pattern in anchored)
+        anchored = (pattern for pattern in self._positive if pattern.anchored)
+        starts = (patterns.fixed_part(pattern, self.top, self.project.home) for pattern in anchored)
+        leads_on = any(f"{start}/".startswith(f"{folder}/") for start in starts)
         return leads_on or self._is_all_protected(folder)
 
     def _walk(self, start: str, skipped: set[str], folders: dict[str, int], trail: Trail) -> list[str]:
@@ -116,11 +132,9 @@ class Survey:
         return files
 
     def _ignored_folders(self) -> set[str]:
-        from handrail.repo.git import git_paths
-
         if not (self.project.git_dir and self._positive):
             return set()
-        names = git_paths(self.top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        names = self._context.git().paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
         # Git also lists a folder that merely holds nothing but ignored files, and then lists those too.
         parents = {folder for name in names for folder in ancestors(os.path.dirname(name.rstrip("/")))}
         return {os.path.join(self.top, name[:-1]) for name in names if name.endswith("/") and name[:-1] not in parents}

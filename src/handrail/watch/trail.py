@@ -18,20 +18,30 @@ _NEVER_ENTERED = (".git", *CLUTTER)
 _CLOCK_STEP = 2 * 10**9  # on the coarsest file systems, in nanoseconds
 
 
+class SavedTrail(Record):
+    patterns: int  # their fingerprint
+    files: list[str]
+    left_out: list[str]
+    folders: dict[str, int]  # with their dates
+    ignore_files: dict[str, int]
+
+
 class Trail:
     """The files found, the folders read or left out, and git's ignore files. Losing it only costs a walk."""
 
-    def __init__(self, saved: Json) -> None:
-        self.saved, self.changed = saved, False
-        self.files: list[str] = saved.setdefault("files", [])
-        self.left_out: list[str] = saved.setdefault("left_out", [])
-        self._folders: dict[str, int] = saved.setdefault("folders", {})
-        self._ignore_files: dict[str, int] = saved.setdefault("ignore_files", {})
+    def __init__(self, now: float, saved: SavedTrail | None = None) -> None:
+        saved = saved or SavedTrail(0, [], [], {}, {})
+        self.patterns, self.files, self.left_out = saved.patterns, saved.files, saved.left_out
+        self._folders, self._ignore_files = saved.folders, saved.ignore_files
+        self._now, self.changed = now, False
+
+    def saved(self) -> SavedTrail:
+        return SavedTrail(self.patterns, self.files, self.left_out, self._folders, self._ignore_files)
 
     def read(self, folder: str) -> Entries:
         date = date_of(folder)
         # A folder that has only just changed can change again and keep its date, so it is read again next time.
-        self._folders[folder] = date if date < time.time_ns() - _CLOCK_STEP else 0
+        self._folders[folder] = date if date < self._now * 10**9 - _CLOCK_STEP else 0
         self.changed = True
         return entries_of(folder)
 

@@ -1,20 +1,86 @@
-"""Claude Code's parts, as one adapter."""
+"""Hook Claude Code, know what silences it, and stand in for it."""
 
-from handrail.hosts.adapter import Adapter
-from handrail.hosts.claude import health, install, rehearsal
-from handrail.hosts.claude.host import Claude
-from handrail.hosts.claude.settings import settings_path
+from dataclasses import replace
+from handrail.hosts.claude import HOST, extras, rehearsal, sandbox
+from handrail.hosts.hookfile import Handler
+
+_MANAGED = ("/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json")
+_TEAMMATES_PROGRAM = 'PATH="$PATH:$HOME/.local/bin:$CLAUDE_PROJECT_DIR/.venv/bin" handrail'
 
 
 class ClaudeAdapter(Adapter):
-    name, title, host, turn_end = "claude", "Claude Code", Claude(), "Stop"
+    host, merges_handlers, program = HOST, True, "claude"
+    unhooking = (".claude/settings.local.json", '{"disableAllHooks": true}')
 
-    settings_path = staticmethod(settings_path)
-    install, uninstall = staticmethod(install.install), staticmethod(install.uninstall)
-    read_wiring = staticmethod(health.read_wiring)
-    is_whole = staticmethod(health.is_whole)
-    diagnose = staticmethod(health.diagnose)
-    deliver = staticmethod(rehearsal.deliver)
+    extend, retract = staticmethod(extras.extend), staticmethod(extras.retract)
+    flaws = staticmethod(fatal_flaws)
+    payload_for, read_answer = staticmethod(rehearsal.payload_for), staticmethod(rehearsal.read_answer)
+
+    def handler(self, event: str, scope: Scope, *, fails_closed: bool) -> Json:
+        """With handrail gone, these exit 1 or 127 and the call runs. A missing script would exit 2 and block it."""
+        handler = {"type": "command", "command": f"{_TEAMMATES_PROGRAM if scope is Scope.project else own_python()} hook"}
+        return handler | {"onFailure": "block"} if fails_closed else handler
+
+    def fails_closed(self, handler: Handler) -> bool:
+        return handler.fields.get("onFailure") == "block"
+
+    def is_unaltered(self, handler: Handler) -> bool:
+        return "args" in handler.fields or str(handler.fields["command"]).endswith((" hook", " hook --host claude"))
+
+    def hook_variables(self, wiring: Wiring) -> dict[str, str]:
+        tables = (settings.get("env", {}) for settings in reversed(wiring.settings.values()))
+        return {name: str(value) for table in tables for name, value in table.items()}
+
+    def switched_off(self, context: Context, wiring: Wiring) -> str | None:
+        for path in _MANAGED:
+            managed = load_settings(self, Path(path), wiring)
+            for key in ("disableAllHooks", "allowManagedHooksOnly"):
+                if managed.get(key):
+                    return f"`{key}` in {path}"
+        for scope, settings in wiring.settings.items():
+            if "disableAllHooks" in settings:
+                return f"`disableAllHooks` in {HOST.hook_path(scope, context)}" if settings["disableAllHooks"] else None
+        return None
+
+    def checks(
+        self, context: Context, wiring: Wiring, receipts: dict[Scope, Receipt], last_event: float | None
+    ) -> Iterator[Check]:
+        if set(wiring.handlers) == {Scope.project}:
+            message = "a session started in a subdirectory skips .claude/settings.json; `handrail init` covers that too"
+            yield only_from_root(context, message)
+        if context.policy.is_on("false_done") and not is_on(wiring.env.get(TASK_TOOLS, context.env.get(TASK_TOOLS))):
+            message = f"{TASK_TOOLS} is not on, so current models keep no tasks for false_done to check"
+            yield Check(Status.problem, message)
+        for scope, receipt in receipts.items():
+            if receipt.denied is not None:
+                yield sandbox.check(context, scope, wiring.settings.get(scope, {}), receipt.denied)
+        transcripts = Path(self.transcripts().transcript_folder(context.project.root, context.env)).glob("*.jsonl")
+        last_session = max((path.stat().st_mtime for path in transcripts), default=0)
+        installed_at = max(os.path.getmtime(HOST.hook_path(scope, context)) for scope in wiring.handlers)
+        if last_session > max(last_event or 0, installed_at) + 300:
+            message = "a session ran here and sent no event: --bare, --safe-mode and --setting-sources user all skip hooks"
+            yield Check(Status.warning, message)
+
+    def deliver(self, event: Event, wiring: Wiring, context: Context) -> Verdict:
+        # The user's own task list must not count in a planted session.
+        return super().deliver(event, replace(wiring, env=wiring.env | {"CLAUDE_CODE_TASK_LIST_ID": ""}), context)
+
+    # The hook at the start of a session imports this module, and needs none of these.
+
+    def headless_argv(self, context: Context, commands: Iterable[str], budget: float) -> list[str]:
+        from handrail.hosts.claude import headless
+
+        return [self.program, *headless.arguments(commands, budget, context.env), *context.policy.crew.claude_args]
+
+    def read_report(self, output: str) -> AgentReport | None:
+        from handrail.hosts.claude import headless
+
+        return headless.read_report(output)
+
+    def transcripts(self) -> Transcripts:
+        from handrail.hosts.claude import transcript
+
+        return transcript
 
 
 ADAPTER = ClaudeAdapter()

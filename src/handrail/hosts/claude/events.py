@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from handrail.hosts.claude import tasks
+from handrail.hosts.claude import HOST
+from handrail.hosts.claude.tasks import SessionTasks
 from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.replies import render
 from handrail.hosts.delivery import BadPayload, Delivery, edit_from, required, todo_list
@@ -37,21 +38,20 @@ _INERT = (
 _DELEGATING = ("Agent", "Task", "Workflow", "AskUserQuestion", "EnterWorktree", "ExitWorktree")
 
 
-class Payload(Delivery):
-    BEFORE, AFTER = ("PreToolUse", "PreSkillShellCommand"), ("PostToolUse", "PostToolUseFailure")
-    host: Claude
+class HostPayload(Payload):
+    host = HOST
 
-    def __init__(self, raw: bytes | Json) -> None:
-        super().__init__(raw)
-        # `cwd` follows the agent's `cd`, perhaps into another repository.
-        self.project_dir = os.environ.get("CLAUDE_PROJECT_DIR") or self.origin.cwd
+    def __init__(self, raw: bytes | Json, env: Environment) -> None:
+        super().__init__(raw, env)
         self.can_ask = self.name == "PreToolUse"  # a skill's inline shell has no way to
-        self.host = Claude(self.origin.session, self.optional("transcript_path"))
+
+    def tasks(self) -> SessionTasks:
+        return SessionTasks(self.origin.session, self.optional("transcript_path"), self.env)
 
     def reply(self, verdict: Verdict) -> Reply:
         return render(verdict, self.name)
 
-    def _event(self) -> Event | None:
+    def _event(self, memory: Memory) -> Event | None:
         if self.before_call:
             return BeforeCall(self.origin, self._call())
         match self.name:
@@ -73,7 +73,7 @@ class Payload(Delivery):
                 return SettingsChange(self.origin, self.optional("file_path"))
             case "Stop":
                 message = self.payload.get("last_assistant_message")
-                message = message if isinstance(message, str) else self.host.last_message()
+                message = message if isinstance(message, str) else self.tasks().last_message()
                 running = self.payload.get("background_tasks")
                 return TurnEnd(self.origin, message, self.payload.get("stop_hook_active") is True, bool(running))
         return None
@@ -117,4 +117,4 @@ class Payload(Delivery):
         outcome = Outcome(None if unsure else True, output, running, bool(response.get("hiddenRunFailure")))
         given = self.payload["tool_input"]
         todos = todo_list(given.get("todos"), "content") if call.tool == "TodoWrite" else None
-        return AfterCall(self.origin, call, outcome, tasks.changed(call.tool, given, response), todos)
+        return AfterCall(self.origin, call, outcome, changed_tasks(call.tool, given, response), todos)

@@ -11,32 +11,23 @@ from handrail.model.events import UNKNOWN
 from handrail.model.record import Json
 from handrail.shell.walk import read_script
 
-PROGRAM = "claude"
 # The last four let it take back what a block or a rejection names.
 _ALWAYS = ("handrail", "git add", "git commit", "git restore", "git rm", "git mv", "git reset --soft")
 
 
-@dataclass(frozen=True)
-class Report:
-    message: str
-    cost: float = 0
-    denied: tuple[str, ...] = ()
-    trouble: str = ""  # outage, login, budget, or error
-
-
-def arguments(commands: Iterable[str], budget: float, extra: list[str]) -> list[str]:
+def arguments(commands: Iterable[str], budget: float, env: Environment) -> list[str]:
     """Headless, acceptEdits can neither run tests nor commit, so `commands` are allowed by name."""
     prefixes = list(_ALWAYS)
     for text in commands:
-        parts = (shlex.join((*command.wrappers, *command.argv)) for command in read_script(text, "/").commands)
+        parts = (shlex.join((*command.wrappers, *command.argv)) for command in read_script(text, "/", env).commands)
         prefixes += [text.removesuffix(":*").removesuffix(" *"), *parts]
     # Such characters would end a rule early, or mean something within it.
     rules = [f"Bash({prefix}:*)" for prefix in dict.fromkeys(prefixes) if not re.search(f"[()\n{UNKNOWN}]", prefix)]
     options = ["--print", "--verbose", "--output-format", "stream-json", "--permission-mode", "acceptEdits"]
-    return [PROGRAM, *options, "--max-budget-usd", f"{budget:.4f}", "--allowedTools", *rules, *extra]
+    return [*options, "--max-budget-usd", f"{budget:.4f}", "--allowedTools", *rules]
 
 
-def read_report(output: str) -> Report | None:
+def read_report(output: str) -> AgentReport | None:
     """None if the output is not Claude Code's."""
     rows: list[Json] = []
     for line in output.split("\n"):
@@ -44,11 +35,11 @@ def read_report(output: str) -> Report | None:
             rows += [json.loads(line)] if line.startswith("{") else []
     results = [row for row in rows if row.get("type") == "result"]
     if not results:
-        return Report("", trouble="outage") if rows and rows[-1].get("subtype") == "api_retry" else None
+        return AgentReport("", trouble="outage") if rows and rows[-1].get("subtype") == "api_retry" else None
     last, message = results[-1], str(results[-1].get("result") or results[-1].get("subtype") or "")
     denials = (denial for result in results for denial in result.get("permission_denials") or ())
     denied = tuple(dict.fromkeys(map(_denial, denials)))
-    return Report(message, float(last.get("total_cost_usd") or 0), denied, _trouble(last, message))
+    return AgentReport(message, float(last.get("total_cost_usd") or 0), denied, _trouble(last, message))
 
 
 def _denial(denial: Json) -> str:

@@ -23,19 +23,9 @@ _TAKING_CONTEXT = EVENTS[:4]
 _SESSIONS_KEPT = 10_000
 
 
-class _Embedded(Claude):
-    """No settings file can unhook it."""
-
-    def is_hooked(self, project: Project) -> bool:
-        return True
-
-    def seconds_at_turn_end(self, project: Project) -> float:
-        return STOP_TIMEOUT_SECONDS
-
-
 class Sessions:
-    def __init__(self, folder: str, role: str | None) -> None:
-        self._folder, self._role = folder, role
+    def __init__(self, decide: Callable[[Json], Verdict]) -> None:
+        self._decide = decide
         self._starts: dict[str, str | None] = {}  # the kind of start that each session has yet to be briefed for
 
     def answer(self, payload: Json) -> Json:
@@ -44,7 +34,8 @@ class Sessions:
             self._starts[session] = "compact"
             return {}
         briefing = Verdict()
-        if name in _TAKING_CONTEXT and not payload.get("agent_id") and (start := self._starts.get(session, "startup")):
+        start = self._starts.get(session, "startup")
+        if start and name in _TAKING_CONTEXT and not payload.get("agent_id"):
             if len(self._starts) > _SESSIONS_KEPT:
                 self._starts.clear()
             self._starts[session] = None
@@ -54,10 +45,3 @@ class Sessions:
         notices = (*briefing.notices, *verdict.notices)
         return as_json(Verdict(Action(max(verdict.action, briefing.action)), message, notices), name)
 
-    def _decide(self, payload: Json) -> Verdict:
-        delivery = Payload(payload)
-        delivery.project_dir = self._folder
-        delivery.host = _Embedded(delivery.origin.session, delivery.optional("transcript_path"))
-        if self._role is not None:
-            delivery.origin = delivery.origin.replace(role=self._role)
-        return decide(delivery)

@@ -1,4 +1,4 @@
-"""Stand in for Claude Code: send events through the installed hooks, and read the replies as it would."""
+"""Stand in for Claude Code: its payload for an event, and how it reads a reply."""
 
 import os
 import uuid
@@ -20,16 +20,7 @@ from handrail.model.record import Json
 from handrail.model.verdicts import Action, Verdict
 from handrail.repo.project import Project
 
-UNHOOKING = (".claude/settings.local.json", '{"disableAllHooks": true}')  # a file and its text
-
-
-def deliver(event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
-    env = {"CLAUDE_PROJECT_DIR": project.root, "CLAUDE_CODE_TASK_LIST_ID": "", **env}
-    answers = run_handlers(payload_for(event), event.origin.role, wiring, project, env)
-    return max(map(_read, answers), key=lambda verdict: verdict.action)
-
-
-def _read(answer: Answer) -> Verdict:
+def read_answer(answer: Answer, event: Event) -> Verdict:
     if answer.status not in (0, 2):
         raise Undelivered(answer.failure)
     verdict, specific = spoken(answer.output), answer.output.get("hookSpecificOutput", {})

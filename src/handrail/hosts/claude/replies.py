@@ -7,12 +7,8 @@ import json
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Reply, Verdict
 
-_WITHOUT_CONTEXT = (
-    "Stop",
-    "SubagentStop",
-    "ConfigChange",
-    "PreSkillShellCommand",
-)  # at Stop it would continue the turn
+# At Stop it would continue the turn.
+_WITHOUT_CONTEXT = ("Stop", "SubagentStop", "ConfigChange", "PreSkillShellCommand")
 
 
 def render(verdict: Verdict, event_name: str) -> Reply:
@@ -34,10 +30,7 @@ def as_json(verdict: Verdict, event_name: str) -> Json:
 
 
 def _output(verdict: Verdict, event_name: str) -> Json:
-    output: Json = {}
-    for_user = [*verdict.notices, *([verdict.message] if verdict.action is Action.WARN else [])]
-    if for_user:
-        output["systemMessage"] = "\n".join(for_user)
+    output = for_user(verdict)
     specific: Json = {}
     if verdict.action is Action.ASK:
         specific = {"permissionDecision": "ask", "permissionDecisionReason": verdict.message}

@@ -8,19 +8,6 @@ from handrail.hosts.hookfile import Scope
 from handrail.model.record import Json
 from handrail.repo.project import Project
 
-EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PreSkillShellCommand",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "ConfigChange",
-    "SubagentStart",
-    "SubagentStop",
-    "Stop",
-)
-TOOL_GATES = ("PreToolUse", "PreSkillShellCommand")  # where `onFailure` makes a dead hook block
 TASK_TOOLS = "CLAUDE_CODE_ENABLE_TODO_TOOLS"
 
 # A wrong type at any of these keys was seen to drop all of a file's hooks without a word. There are more such keys.
@@ -35,12 +22,6 @@ _TYPES = {
 _TYPE_NAMES = {dict: "an object", str: "a string", bool: "true or false", int: "a number", list: "a list"}
 _PERMISSION_MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions", "delegate")
 _HANDLER_NEEDS = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
-
-
-def settings_path(project: Project, scope: Scope) -> Path:
-    if scope is Scope.user:
-        return Path(config_dir(), "settings.json")
-    return Path(project.root, ".claude", "settings.local.json" if scope is Scope.local else "settings.json")
 
 
 def fatal_flaws(settings: Json) -> Iterator[str]:

@@ -7,15 +7,16 @@ import os
 import re
 from collections.abc import Iterator
 
-from handrail.hosts.claude import config_dir
+from handrail.hosts.claude import HOST
 from handrail.hosts.delivery import todo_list
 from handrail.model.events import Task
 from handrail.model.record import Json
 from handrail.repo.files import read_json
 
 
-def changed(tool: str, given: Json, response: Json) -> tuple[Task, ...]:
-    if tool == "TaskCreate" and isinstance(created := response.get("task"), dict):
+def changed_tasks(tool: str, given: Json, response: Json) -> tuple[Task, ...]:
+    created = response.get("task")
+    if tool == "TaskCreate" and isinstance(created, dict):
         return (Task(str(created.get("id")), str(created.get("subject") or given.get("subject", "")), "pending"),)
     # An update that a hook refused is still reported, with `success: false`.
     if tool == "TaskUpdate" and response.get("success") is not False:
@@ -23,13 +24,14 @@ def changed(tool: str, given: Json, response: Json) -> tuple[Task, ...]:
     return ()
 
 
-class TaskSource:
-    def __init__(self, session: str = "", transcript: str = "") -> None:
-        self._session, self._transcript = session, transcript
+class SessionTasks(Tasks):
+    def __init__(self, session: str, transcript: str, env: Environment) -> None:
+        self._list = env.get("CLAUDE_CODE_TASK_LIST_ID") or session
+        self._transcript, self._folder = transcript, os.path.join(HOST.config_dir(env), "tasks")
 
-    def tasks(self) -> list[Task] | None:
-        name = re.sub(r"[^\w-]", "-", os.environ.get("CLAUDE_CODE_TASK_LIST_ID") or self._session, flags=re.ASCII)
-        folder = os.path.join(config_dir(), "tasks", name)
+    def listed(self) -> list[Task] | None:
+        name = re.sub(r"[^\w-]", "-", self._list, flags=re.ASCII)
+        folder = os.path.join(self._folder, name)
         if not name or not os.path.isdir(folder):
             return None
         names = sorted(
@@ -40,25 +42,21 @@ class TaskSource:
             Task(str(task.get("id")), str(task.get("subject", "")), str(task.get("status"))) for task in found if task
         ]
 
-    def past_tasks(self) -> list[Task]:
+    def past(self) -> list[Task]:
         # A fork's transcript repeats its parent's TaskCreate calls, though its own list starts empty.
         # So where task folders are kept at all, only they speak for those tools.
-        wanted = (
-            ("TodoWrite",)
-            if os.path.isdir(os.path.join(config_dir(), "tasks"))
-            else ("TodoWrite", "TaskCreate", "TaskUpdate")
-        )
+        wanted = ("TodoWrite",) if os.path.isdir(self._folder) else ("TodoWrite", "TaskCreate", "TaskUpdate")
         calls: dict[str, Json] = {}
         tasks: dict[str, Task] = {}
         for row, block in self._blocks(rb'"name": ?"T(?:odoWrite|askCreate|askUpdate)"|"(?:newTodos|task|taskId)":'):
             if block.get("name") in wanted and isinstance(block.get("input"), dict):
                 calls[str(block.get("id"))] = block
-            elif (call := calls.pop(str(block.get("tool_use_id")), None)) and isinstance(
-                row.get("toolUseResult"), dict
-            ):
+                continue
+            call = calls.pop(str(block.get("tool_use_id")), None)
+            if call and isinstance(row.get("toolUseResult"), dict):
                 if call["name"] == "TodoWrite":
                     tasks = {todo.id: todo for todo in todo_list(call["input"].get("todos"), "content")}
-                for task in changed(call["name"], call["input"], row["toolUseResult"]):
+                for task in changed_tasks(call["name"], call["input"], row["toolUseResult"]):
                     older = tasks.get(task.id, task)
                     tasks[task.id] = Task(task.id, task.title or older.title, task.status or older.status)
         return list(tasks.values())

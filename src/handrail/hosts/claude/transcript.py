@@ -11,8 +11,8 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from handrail.hosts.claude import transcript_folder
-from handrail.hosts.claude.events import Payload
+from handrail.hosts.claude import HOST
+from handrail.hosts.claude.events import HostPayload
 from handrail.hosts.delivery import BadPayload
 from handrail.model.events import Event
 from handrail.model.record import Json
@@ -27,19 +27,15 @@ _NEVER_RAN = re.compile(
 _NOT_TYPED = ("<command-", "<local-command-", "<bash-", "<system-reminder>", "[Request interrupted")
 
 
-@dataclass(frozen=True)
-class Step:
-    time: float
-    event: Event
-    original: str | None = None  # the text of the file that a call was about to change
-    read: tuple[str, str | None] | None = None  # a file that a call read, with its text if that was all of it
+def transcript_folder(root: str, env: Environment) -> str:
+    return os.path.join(HOST.config_dir(env), "projects", re.sub(r"[^A-Za-z0-9]", "-", root))
 
 
-def transcripts_of(project: Project) -> list[Path]:
+def transcripts_of(context: Context) -> list[Path]:
     """Sessions in its subdirectories and worktrees have folders of their own, as do projects with a longer name."""
-    found = set()
+    project, found = context.project, set()
     for top in project.worktrees():
-        own = Path(transcript_folder(top))
+        own = Path(transcript_folder(top, context.env))
         for path in own.parent.glob(f"{own.name[:200]}*/*.jsonl"):
             if path.parent == own or project.worktree_of(starting_folder(path) or "/"):
                 found.add(path)
@@ -62,6 +58,10 @@ def starting_folder(path: Path) -> str | None:
     return next((row["cwd"] for _, row in Reader().rows(path) if isinstance(row.get("cwd"), str)), None)
 
 
+def open_reader(advance: Callable[[int], None]) -> "Reader":
+    return Reader(advance)
+
+
 def _began(path: Path) -> float:
     return next((time for time, _ in Reader().rows(path) if time), 0)
 
@@ -74,14 +74,14 @@ class Reader:
         self._advance = advance
         self._seen: dict[int, bytearray] = {}
 
-    def steps(self, files: list[Path]) -> Iterator[Step]:
+    def steps(self, files: list[Path], env: Environment) -> Iterator[Step]:
         agents: dict[tuple[str, str], _Agent] = {}
         for time, row, path in heapq.merge(*map(self._in_turn, files), key=lambda each: each[0]):
             if row.get("type") in ("user", "assistant", "system", "attachment") and self.is_new(row.get("uuid")):
                 session = str(row.get("sessionId") or files[0].stem)
                 name = str(row.get("agentId") or path.stem) if row.get("isSidechain") else ""
                 if (session, name) not in agents:
-                    agents[session, name] = _Agent(self, session, name)
+                    agents[session, name] = _Agent(self, session, name, env)
                 try:
                     yield from agents[session, name].read(time, row)
                 except (LookupError, TypeError, AttributeError):
@@ -130,7 +130,8 @@ def _parse(line: bytes) -> Json | None:
 class _Agent:
     """A call is held back until its result, which says whether it ran and what the file held before."""
 
-    def __init__(self, reader: Reader, session: str, name: str) -> None:
+    def __init__(self, reader: Reader, session: str, name: str, env: Environment) -> None:
+        self._env = env
         self._reader, self._common = reader, {"session_id": session, "agent_id": name, "cwd": "/"}
         self._waiting: dict[str, tuple[float, Json]] = {}
         self._said: tuple[float, object, str] | None = None  # a reply that may be the turn's last
@@ -217,12 +218,13 @@ class _Agent:
 
     def _step(self, time: float, name: str, payload: Json, original: str | None = None) -> Iterator[Step]:
         try:
-            event = Payload(payload | {"hook_event_name": name}).event()
+            event = HostPayload(payload | {"hook_event_name": name}, self._env).event()
         except BadPayload:
-            self._reader.skipped["a call's input is malformed"] += name == "PreToolUse"
+            if name == "PreToolUse":
+                self._reader.skipped["a call's input is malformed"] += 1
             return
         if event:
-            yield Step(time, event.replace(origin=event.origin.replace(role="", task="", slot="")), original)
+            yield Step(time, event, original)
 
 
 def _blocks(content: object) -> list[Json]:
@@ -236,7 +238,8 @@ def _text(content: object) -> str:
 
 
 def _file_read(facts: Json) -> tuple[str, str | None] | None:
-    if not (isinstance(file := facts.get("file"), dict) and isinstance(file.get("content"), str)):
+    file = facts.get("file")
+    if not (isinstance(file, dict) and isinstance(file.get("content"), str)):
         return None
     is_whole = file.get("numLines") == file.get("totalLines") and not file.get("truncatedByTokenCap")
     return str(file.get("filePath")), file["content"] if is_whole else None

@@ -1,7 +1,17 @@
 """Codex CLI, as observed in version 0.177.3."""
 
-import os
-
-
-def config_dir() -> str:
-    return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+HOST = Host(
+    name="codex",
+    title="Codex",
+    marker="CODEX_THREAD_ID",
+    session_variable="CODEX_SESSION_ID",
+    folder=".codex",
+    config_variable="CODEX_HOME",
+    hook_file="hooks.json",
+    other_files=("config.toml",),
+    events=("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "SubagentStop", "Stop"),
+    before_call=("PreToolUse",),
+    after_call=("PostToolUse",),
+    turn_end="Stop",
+    tools=("Bash", "apply_patch"),
+)

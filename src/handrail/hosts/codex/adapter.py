@@ -14,7 +14,7 @@ from typing import Any
 from handrail.hosts import hookfile
 from handrail.hosts.adapter import Unsupported, Wiring
 from handrail.hosts.checks import Check, Status
-from handrail.hosts.codex import config_dir
+from handrail.hosts.codex import HOST
 from handrail.hosts.codex.events import Codex
 from handrail.hosts.hookfile import Scope
 from handrail.hosts.plain import PlainAdapter
@@ -38,80 +38,68 @@ from handrail.repo.project import Project
 _PLAN_TOOL = "\n[tools.update_plan]  # added by handrail: false_done reads the plan\nenabled = true\n"
 
 
-class CodexAdapter(PlainAdapter):
-    name, title, host = "codex", "Codex", Codex()
-    events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "SubagentStop", "Stop")
-    before_call, turn_end, tools = "PreToolUse", "Stop", ("Bash", "apply_patch")
+class CodexAdapter(Adapter):
+    host = HOST
 
-    def settings_path(self, project: Project, scope: Scope) -> Path:
-        return Path(config_dir() if scope is Scope.user else f"{project.root}/.codex", "hooks.json")
+    def extend(self, plan: Plan, context: Context, *, sandboxed: bool) -> None:
+        path = _config_path(context, plan.scope)
+        if not context.policy.is_on("false_done") or _lookup(_read_config(path), "tools", "update_plan") is not None:
+            return
+        text = (read_text(str(path)) or "") + _PLAN_TOOL
+        if plan.receipt.had_config is None:
+            plan.receipt = plan.receipt.replace(had_config=path.exists())
+        with suppress(tomllib.TOMLDecodeError):  # `tools` is an inline table; `steps_left` says what to add
+            tomllib.loads(text.removeprefix("\ufeff"))
+            plan.changes.append(Change(path, text, ("the plan tool is switched on, since false_done needs it",)))
+            if plan.scope is Scope.local and not path.exists():
+                plan.hidden.append(exclude_line(path, context.project))
 
-    def extras(self, project: Project, scope: Scope, policy: Json, receipt: Json) -> Iterator[Change]:
-        path = self._config_path(project, scope)
-        if policy["false_done"]["mode"] != "off" and _lookup(_read_config(path), "tools", "update_plan") is None:
-            old = read_text(str(path)) or ""
-            receipt.setdefault("had_config", path.exists())
-            with suppress(tomllib.TOMLDecodeError):  # `tools` is an inline table; `steps_left` says what to add
-                tomllib.loads(old.removeprefix("\ufeff") + _PLAN_TOOL)
-                yield Change(path, old + _PLAN_TOOL, ("the plan tool is switched on, since false_done needs it",))
+    def retract(self, plan: Plan, context: Context) -> None:
+        path = _config_path(context, plan.scope)
+        text = read_text(str(path)) or ""
+        if _PLAN_TOOL in text:
+            rest = text.replace(_PLAN_TOOL, "")
+            plan.changes.append(Change(path, None if not rest and plan.receipt.had_config is False else rest))
 
-    def undo_extras(self, project: Project, scope: Scope, receipt: Json) -> Iterator[Change]:
-        path = self._config_path(project, scope)
-        if _PLAN_TOOL in (old := read_text(str(path)) or ""):
-            rest = old.replace(_PLAN_TOOL, "")
-            yield Change(path, rest if rest or receipt.get("had_config", True) else None)
-
-    def switched_off(self, project: Project, wiring: Wiring) -> str | None:
+    def switched_off(self, context: Context, wiring: Wiring) -> str | None:
         with suppress(UserError):
-            for path in (self._config_path(project, scope) for scope in (Scope.local, Scope.user)):
-                if (is_on := _lookup(_read_config(path), "features", "hooks")) is not None:
+            for path in (_config_path(context, scope) for scope in (Scope.local, Scope.user)):
+                is_on = _lookup(_read_config(path), "features", "hooks")
+                if is_on is not None:
                     return None if is_on else f"`features.hooks` in {path}"
         return None
 
-    def steps_left(self, project: Project, wiring: Wiring, policy: Json) -> Iterator[str]:
+    def steps_left(self, context: Context, wiring: Wiring) -> Iterator[str]:
         try:
-            local, user = (_read_config(self._config_path(project, scope)) for scope in (Scope.local, Scope.user))
+            local, user = (_read_config(_config_path(context, scope)) for scope in (Scope.local, Scope.user))
         except UserError as error:
             yield str(error)
             return
-        if steps := self._trust_steps(project, wiring, user):
-            start = f"Codex silently skips hooks that it does not trust. Start `codex` in {project.root}, "
+        if steps := _trust_steps(context, wiring, user):
+            start = f"Codex silently skips hooks that it does not trust. Start `codex` in {context.project.root}, "
             yield start + ", then ".join(steps)
         has_plan = any(_lookup(each, "tools", "update_plan", "enabled") for each in (local, user))
-        if policy["false_done"]["mode"] != "off" and not has_plan:
-            place = self._config_path(project, next(iter(wiring.handlers)))
+        if context.policy.is_on("false_done") and not has_plan:
+            place = _config_path(context, next(iter(wiring.handlers)))
             yield f"Codex keeps no plan for false_done until `tools.update_plan.enabled` is true in {place}"
 
-    def _trust_steps(self, project: Project, wiring: Wiring, config: Json) -> list[str]:
-        steps = []
-        if Scope.user not in wiring.handlers and _lookup(config, "projects", project.root, "trust_level") != "trusted":
-            steps.append("trust the folder when it asks")
-        for scope in wiring.handlers:
-            states = [
-                (_lookup(config, "hooks", "state", key) or {}, digest) for key, digest in self._marks(project, scope)
-            ]
-            if all(state.get("trusted_hash") == digest and state.get("enabled", True) for state, digest in states):
-                break
-        else:
-            steps.append("type /hooks and trust each of handrail's hooks, again after any change to them")
-        return steps
-
-    def diagnose(self, project: Project, wiring: Wiring, policy: Json, last_event: float | None) -> Iterator[Check]:
-        yield from super().diagnose(project, wiring, policy, last_event)
-        for tree in (each for each in project.worktrees()[1:] if set(wiring.handlers) == {Scope.local}):
-            if not Path(tree, ".codex").is_dir():
+    def checks(
+        self, context: Context, wiring: Wiring, receipts: dict[Scope, Receipt], last_event: float | None
+    ) -> Iterator[Check]:
+        for tree in context.project.worktrees()[1:] if set(wiring.handlers) == {Scope.local} else ():
+            if not Path(tree, HOST.folder).is_dir():
                 yield Check(Status.warning, f"Codex skips the hooks in {tree} until that has a .codex folder")
 
-    def deliver(self, event: Event, wiring: Wiring, project: Project, env: dict[str, str]) -> Verdict:
+    def deliver(self, event: Event, wiring: Wiring, context: Context) -> Verdict:
         if not isinstance(event, AfterCall):
-            return super().deliver(event, wiring, project, env)
+            return super().deliver(event, wiring, context)
         event = event.replace(call=event.call.replace(id=event.call.id or uuid.uuid4().hex))
-        item = {"id": event.call.id, "exit_code": int(not event.outcome.ok)}
-        with tempfile.NamedTemporaryFile("w") as transcript:
+        item = {"id": event.call.id, "exit_code": 0 if event.outcome.ok else 1}
+        with tempfile.NamedTemporaryFile("w", dir=context.env.temp) as transcript:
             json.dump({"payload": {"type": "item_completed", "item": item}}, transcript, separators=(",", ":"))
             transcript.flush()
             return self.send(
-                self.payload_for(event) | {"transcript_path": transcript.name}, event, wiring, project, env
+                self.payload_for(event) | {"transcript_path": transcript.name}, event, wiring, context
             )
 
     def payload_for(self, event: Event) -> Json:
@@ -145,21 +133,36 @@ class CodexAdapter(PlainAdapter):
                 }
         raise Unsupported
 
-    def _config_path(self, project: Project, scope: Scope) -> Path:
-        return self.settings_path(project, scope).with_name("config.toml")
 
-    def _marks(self, project: Project, scope: Scope) -> Iterator[tuple[str, str]]:
-        """For each handler of ours, the key under which Codex notes its trust, and the hash that it must have."""
-        path = self.settings_path(project, scope)
-        settings = hookfile.read_settings(path)
-        for event, group in hookfile.groups(settings):
-            label = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
-            for place, handler in enumerate(group["hooks"]):
-                if hookfile.is_ours(handler):
-                    identity = {**group, "event_name": label, "hooks": [{"async": False, "timeout": 600, **handler}]}
-                    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-                    key = f"{path}:{label}:{settings['hooks'][event].index(group)}:{place}"
-                    yield key, f"sha256:{sha256(text.encode()).hexdigest()}"
+def _config_path(context: Context, scope: Scope) -> Path:
+    return Path(HOST.hook_path(scope, context)).with_name("config.toml")
+
+
+def _trust_steps(context: Context, wiring: Wiring, config: Json) -> list[str]:
+    def is_trusted(key: str, digest: str) -> bool:
+        state = _lookup(config, "hooks", "state", key) or {}
+        return bool(state.get("trusted_hash") == digest and state.get("enabled", True))
+
+    steps = []
+    trust = _lookup(config, "projects", context.project.root, "trust_level")
+    if Scope.user not in wiring.handlers and trust != "trusted":
+        steps.append("trust the folder when it asks")
+    marks = (_marks(HOST.hook_path(scope, context), wiring.settings[scope]) for scope in wiring.handlers)
+    if not any(all(is_trusted(*mark) for mark in of_one_file) for of_one_file in marks):
+        steps.append("type /hooks and trust each of handrail's hooks, again after any change to them")
+    return steps
+
+
+def _marks(path: str, settings: Json) -> Iterator[tuple[str, str]]:
+    """For each handler of ours, the key under which Codex notes its trust, and the hash that it must have."""
+    for event, group in hookfile.groups(settings):
+        label = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
+        for place, handler in enumerate(group["hooks"]):
+            if hookfile.is_ours(handler):
+                identity = {**group, "event_name": label, "hooks": [{"async": False, "timeout": 600, **handler}]}
+                text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+                key = f"{path}:{label}:{settings['hooks'][event].index(group)}:{place}"
+                yield key, f"sha256:{sha256(text.encode()).hexdigest()}"
 
 
 def _read_config(path: Path) -> Json:

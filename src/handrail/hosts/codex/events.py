@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from handrail.hosts.codex import config_dir
+from handrail.hosts.codex import HOST
 from handrail.hosts.delivery import Delivery, last_row, required, todo_list
 from handrail.hosts.host import AgentHost
 from handrail.model.events import (
@@ -28,26 +28,19 @@ _INERT = "update_plan view_image tool_search list_agent_models list_mcp_resource
 _DELEGATING = "spawn_agent wait_agent send_input close_agent resume_agent"  # their subagents' calls are judged
 
 
-class Codex(AgentHost):
-    name = "codex"
+class HostPayload(Payload):
+    host = HOST
 
-    def own_files(self, project: Project, top: str) -> list[str]:
-        folders = dict.fromkeys((f"{project.root}/.codex", f"{top}/.codex", config_dir()))
-        return [f"{folder}/{name}" for folder in folders for name in ("hooks.json", "config.toml")]
-
-
-class Payload(Delivery):
-    def __init__(self, raw: bytes | Json) -> None:
-        super().__init__(raw)
-        self.host = Codex()
+    def __init__(self, raw: bytes | Json, env: Environment) -> None:
+        super().__init__(raw, env)
         # `cwd` is the command's own folder, which may be anywhere. The hook itself runs in the session's.
-        self.project_dir = max((os.getcwd(), self.origin.cwd), key=_claim)
+        self.project_dir = max((env.cwd, self.origin.cwd), key=lambda folder: _likelihood(find_project(folder, env)))
 
     def reply(self, verdict: Verdict) -> Reply:
         """Codex runs the tool after an `ask`, and after a denial that has a key it does not know."""
         return self._json_reply(verdict, takes_context=self.name not in ("Stop", "SubagentStop"))
 
-    def _event(self) -> Event | None:
+    def _event(self, memory: Memory) -> Event | None:
         continued = self.payload.get("stop_hook_active") is True
         match self.name:
             case "PreToolUse":
@@ -93,9 +86,8 @@ class Payload(Delivery):
         return Outcome(status == 0 if isinstance(status, int) else None, self.optional("tool_response"))
 
 
-def _claim(folder: str) -> tuple[bool, bool, bool]:
-    """How likely a folder is to be in the project that the hook was installed for."""
-    project = find_project(folder)
+def _likelihood(project: Project) -> tuple[bool, bool, bool]:
+    """Of being the project that the hook was installed for."""
     return (
         os.path.exists(f"{project.root}/.codex/hooks.json"),
         os.path.exists(project.policy_file),

@@ -8,7 +8,7 @@ from pathlib import Path
 from handrail.hosts import hookfile
 from handrail.hosts.adapter import Unsupported, Wiring
 from handrail.hosts.checks import Check, Status
-from handrail.hosts.gemini import config_dir
+from handrail.hosts.gemini import HOST
 from handrail.hosts.gemini.events import SHELL, Gemini
 from handrail.hosts.hookfile import Scope
 from handrail.hosts.plain import PlainAdapter
@@ -18,27 +18,21 @@ from handrail.model.verdicts import UserError
 from handrail.repo.project import Project
 
 
-class GeminiAdapter(PlainAdapter):
-    name, title, host = "gemini", "Gemini CLI", Gemini()
-    events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")
-    before_call, turn_end, tools = "BeforeTool", "AfterAgent", (SHELL, "write_file", "replace")
-    ticks, has_comments = 1000, True
+class GeminiAdapter(Adapter):
+    host = HOST
 
-    def settings_path(self, project: Project, scope: Scope) -> Path:
-        return Path(config_dir() if scope is Scope.user else f"{project.root}/.gemini", "settings.json")
-
-    def switched_off(self, project: Project, wiring: Wiring) -> str | None:
+    def switched_off(self, context: Context, wiring: Wiring) -> str | None:
         ours = {each.fields.get("name") or each.fields["command"] for each in wiring.all_handlers}
-        for path in (self.settings_path(project, scope) for scope in (Scope.local, Scope.user)):
-            config = _table(_read(path), "hooksConfig")
+        for scope, settings in wiring.settings.items():
+            config = table_in(settings, "hooksConfig")
             if config.get("enabled") is False or any(each in ours for each in map(str, config.get("disabled") or ())):
-                return f"`hooksConfig` in {path}"
+                return f"`hooksConfig` in {HOST.hook_path(scope, context)}"
         return None
 
-    def steps_left(self, project: Project, wiring: Wiring, policy: Json) -> Iterator[str]:
-        trust = _table(_table(_read(self.settings_path(project, Scope.user)), "security"), "folderTrust")
-        by_variable = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
-        is_trusted = trust.get("enabled") is False or _is_listed(project.root)
+    def steps_left(self, context: Context, wiring: Wiring) -> Iterator[str]:
+        project, trust = context.project, table_in(table_in(wiring.settings[Scope.user], "security"), "folderTrust")
+        by_variable = context.env.get("GEMINI_CLI_TRUST_WORKSPACE")
+        is_trusted = trust.get("enabled") is False or _is_listed(project.root, context.env)
         if by_variable == "true" or (by_variable != "false" and is_trusted):
             return
         yield (
@@ -46,11 +40,12 @@ class GeminiAdapter(PlainAdapter):
             f"Start `gemini` in {project.root} and choose to trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true"
         )
 
-    def diagnose(self, project: Project, wiring: Wiring, policy: Json, last_event: float | None) -> Iterator[Check]:
-        yield from super().diagnose(project, wiring, policy, last_event)
+    def checks(
+        self, context: Context, wiring: Wiring, receipts: dict[Scope, Receipt], last_event: float | None
+    ) -> Iterator[Check]:
         if set(wiring.handlers) == {Scope.local}:
             message = "Gemini CLI skips the project's hooks when started in another folder; `--scope user` covers that"
-            yield Check(Status.warning if Path.cwd() == Path(project.root) else Status.problem, message)
+            yield only_from_root(context, message)
 
     def payload_for(self, event: Event) -> Json:
         common = {"session_id": event.origin.session, "cwd": event.origin.cwd}
@@ -67,15 +62,15 @@ class GeminiAdapter(PlainAdapter):
                 todos = {"todos": [{"description": todo.title, "status": todo.status} for todo in event.todos]}
                 return common | {"hook_event_name": "AfterTool", "tool_name": "write_todos", "tool_input": todos}
             case AfterCall() if not event.tasks:
-                status = "\nExit Code: 1" * (not event.outcome.ok)
+                status = "" if event.outcome.ok else "\nExit Code: 1"
                 response = {"llmContent": f"Output: {event.outcome.output}{status}\nProcess Group PGID: 1"}
                 return common | {"hook_event_name": "AfterTool", **_call(event.call), "tool_response": response}
         raise Unsupported
 
 
-def _is_listed(root: str) -> bool:
+def _is_listed(root: str, env: Environment) -> bool:
     """The rule with the longest path decides."""
-    path = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{config_dir()}/trustedFolders.json"
+    path = env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{HOST.config_dir(env)}/trustedFolders.json"
     for folder, level in sorted(_read(Path(path)).items(), key=lambda rule: -len(rule[0])):
         if Path(root).is_relative_to(os.path.realpath(os.path.dirname(folder) if level == "TRUST_PARENT" else folder)):
             return level in ("TRUST_FOLDER", "TRUST_PARENT")
@@ -86,10 +81,6 @@ def _read(path: Path) -> Json:
     with suppress(UserError):
         return hookfile.read_settings(path, comments=True)
     return {}
-
-
-def _table(settings: Json, name: str) -> Json:
-    return settings[name] if isinstance(settings.get(name), dict) else {}
 
 
 def _call(call: Call) -> Json:

@@ -16,15 +16,17 @@ _LEAD, _END = "export GIT_CONFIG_PARAMETERS=", "; : handrail; "
 _READING = "status log diff show add grep ls-files ls-tree rev-parse blame remote config describe shortlog cat-file"
 
 
-def with_hook(given: object, cwd: str, project: Project) -> str | None:
+def with_hook(given: object, context: Context) -> str | None:
     """None for a command that can stay as it is. The user's own rules for Gemini then still match it."""
+    project = context.project
     command = given.get("command") if isinstance(given, dict) else None
     if not (isinstance(command, str) and re.search("git|commit|release|version", command) and project.git_dir):
         return None
     folder = lone_hook_folder(project)
     if not os.path.isdir(folder) or GIT_HOOK_SECTION in (read_text(f"{project.git_dir}/config") or ""):
         return None
-    if not _may_commit(command := without_hook(command), cwd):
+    command = without_hook(command)
+    if not _may_commit(command, context.env):
         return None
     from shlex import quote
 
@@ -39,17 +41,15 @@ def without_hook(command: str) -> str:
     return rest if is_ours else command
 
 
-def _may_commit(command: str, cwd: str) -> bool:
+def _may_commit(command: str, env: Environment) -> bool:
     from handrail.shell.options import GIT_OPTIONS, Options
     from handrail.shell.walk import read_script
 
-    script = read_script(command, cwd)
+    script = read_script(command, env.cwd, env)
     for each in script.commands:
         if each.program == "git":
-            if Options(each.args, GIT_OPTIONS, in_order=True).operands[:1] not in (
-                [],
-                *([verb] for verb in _READING.split()),
-            ):
+            verb = Options(each.args, GIT_OPTIONS, in_order=True).operands[:1]
+            if verb and verb[0] not in _READING.split():
                 return True
         elif not script.certain and re.search(r"git\b|commit|release|(?<!-)version", " ".join(each.argv)):
             return True

@@ -7,7 +7,7 @@ import os
 import re
 
 from handrail.hosts.delivery import Delivery, clean, edit_from, last_row, required, todo_list
-from handrail.hosts.gemini import config_dir
+from handrail.hosts.gemini import HOST
 from handrail.hosts.gemini.commits import with_hook, without_hook
 from handrail.hosts.host import AgentHost
 from handrail.model.events import AfterCall, BeforeCall, Call, Event, FileChange, Outcome, Prompt, SessionStart, TurnEnd
@@ -27,50 +27,45 @@ _INERT = (
     " write_todos update_topic list_background_processes read_background_output activate_skill enter_plan_mode"
 )
 _DELEGATING = ("invoke_agent", "ask_user")
-_TURN = "gemini.turn"
 _FOOTER = ("Process Group PGID: ", "Background PIDs: ")
 
 
-class Gemini(AgentHost):
-    name = "gemini"
+class _Rejected(Record):
+    """The turn's text when it was last sent back."""
 
-    def own_files(self, project: Project, top: str) -> list[str]:
-        folders = dict.fromkeys((f"{project.root}/.gemini", f"{top}/.gemini", config_dir()))
-        return [*(f"{folder}/settings.json" for folder in folders), f"{config_dir()}/trustedFolders.json"]
+    length: int = 0
+    text: int | None = None  # its fingerprint
 
 
-class Payload(Delivery):
-    BEFORE, AFTER = ("BeforeTool",), ("AfterTool",)
+_TURN = Key("gemini.turn", _Rejected)
 
-    def __init__(self, raw: bytes | Json) -> None:
-        super().__init__(raw)
-        self.host = Gemini()
-        self._rejected: Json = {}  # the length and fingerprint of the turn's text when it was last sent back
+
+class HostPayload(Payload):
+    host = HOST
+
+    def __init__(self, raw: bytes | Json, env: Environment) -> None:
+        super().__init__(raw, env)
         self._rewritten: str | None = None
         given = self.payload.get("tool_input")
         if isinstance(given, dict) and given.get("dir_path") and self.optional("tool_name") == SHELL:
             self.origin = self.origin.replace(cwd=self.locate(str(given["dir_path"])))
 
-    def recall(self, world: World) -> None:
-        if self.name == "AfterAgent":
-            self._rejected = world.recall(self.origin, _TURN) or {}
-
-    def remember(self, world: World, verdict: Verdict) -> None:
-        if self.name == "AfterAgent":
+    def note(self, verdict: Verdict, context: Context) -> list[Remember]:
+        if self.name == "AfterAgent" and verdict.action is Action.BLOCK:
             text = self.optional("prompt_response")
-            rejected = {"length": len(text), "text": fingerprint(text)} if verdict.action is Action.BLOCK else {}
-            world.remember(self.origin, Remember(_TURN, rejected))
-        elif self.name == "BeforeAgent" and not self._is_refired():
-            world.remember(self.origin, Remember(_TURN, {}))
-        elif self.before_call and self.optional("tool_name") == SHELL and verdict.action < Action.ASK:
-            self._rewritten = with_hook(self.payload.get("tool_input"), self.origin.cwd, world.project)
+            return [_TURN.set(_Rejected(len(text), fingerprint(text)))]
+        if self.name == "AfterAgent" or (self.name == "BeforeAgent" and not self._is_refired()):
+            return [_TURN.set(_Rejected())]
+        if self.before_call and self.optional("tool_name") == SHELL and verdict.action < Action.ASK:
+            self._rewritten = with_hook(self.payload.get("tool_input"), context)
+        return []
 
     def reply(self, verdict: Verdict) -> Reply:
         """Gemini ignores Claude Code's way to deny, and any context before a call."""
         rewritten = {"tool_input": self.tool()[1] | {"command": self._rewritten}} if self._rewritten else {}
         return self._json_reply(verdict, self.name in ("SessionStart", "BeforeAgent", "AfterTool"), **rewritten)
 
-    def _event(self) -> Event | None:
+    def _event(self, memory: Memory) -> Event | None:
         match self.name:
             case "BeforeTool":
                 return BeforeCall(self.origin, self._call())
@@ -85,22 +80,22 @@ class Payload(Delivery):
                 prompt = required(self.payload, "prompt")
                 return Prompt(self.origin, re.sub(r"(?s)<hook_context>.*?</hook_context>\s*", "", prompt))
             case "AfterAgent":  # its own flag is reset by any tool call
-                continued = bool(self._rejected) or self.payload.get("stop_hook_active") is True
-                return TurnEnd(self.origin, self._final_message(), continued)
+                rejected = memory.recall(self.origin, _TURN) or _Rejected()
+                continued = rejected.text is not None or self.payload.get("stop_hook_active") is True
+                return TurnEnd(self.origin, self._final_message(rejected), continued)
         return None
 
     def _is_refired(self) -> bool:
         """A block at the end of a turn comes back as a prompt."""
         return bool(re.search(r"(?ms)^GUARDRAIL: .*\[handrail: [^\n]+\]$", self.optional("prompt")))
 
-    def _final_message(self) -> str:
+    def _final_message(self, rejected: _Rejected) -> str:
         """The payload has all that was said in the turn. The transcript knows where the last reply begins."""
         text = self.optional("prompt_response")
         last = last_row(self.optional("transcript_path"), b'"type":"gemini"').get("content")
         if isinstance(last, str) and last.strip() and text.rstrip().endswith(last.rstrip()):
             return last
-        length = self._rejected.get("length", 0)
-        return text[length:].strip() if fingerprint(text[:length]) == self._rejected.get("text") else text
+        return text[rejected.length :].strip() if fingerprint(text[: rejected.length]) == rejected.text else text
 
     def _call(self) -> Call:
         tool, given = self.tool()

@@ -20,33 +20,39 @@ class _Step:
     moved: bool = False  # `before` lay at another path
 
 
+def commit_event(git: Git, origin: Origin, tip: str, base: str) -> tuple[Commit, list[str]]:
+    """For the commits that `tip` has and `base` has not, with those commits."""
+    commits = git.run("rev-list", "--reverse", "--topo-order", tip, f"^{base}").split()
+    return Commit(origin, tip, *changes_in(git, commits)), commits
+
+
 def changes_in(
-    top: str, commits: Sequence[str], carried: Sequence[str] = ()
+    git: Git, commits: Sequence[str], carried: Sequence[str] = ()
 ) -> tuple[tuple[FileChange, ...], tuple[FileChange, ...]]:
     """The sum of the commits' changes, and each of them. `commits` come oldest first.
 
     A version of a file that one of the `carried` commits had made already is nobody's change.
     """
-    known = {(step.path, step.after) for step in _steps(top, carried)}
-    steps = [step for step in _steps(top, commits) if (step.path, step.after) not in known]
+    known = {(step.path, step.after) for step in _steps(git, carried)}
+    steps = [step for step in _steps(git, commits) if (step.path, step.after) not in known]
     sums: dict[str, _Step] = {}
     for step in steps:
         first = sums.get(step.path, step)
         sums[step.path] = replace(step, before=first.before, moved=first.moved)
     lasting = [step for step in sums.values() if step.moved or (step.after,) != (step.before or (None,))]
-    texts = _texts(top, {blob for step in steps if step.is_file for blob in (*step.before, step.after) if blob})
+    texts = _texts(git, {blob for step in steps if step.is_file for blob in (*step.before, step.after) if blob})
 
     def as_change(step: _Step) -> FileChange:
         before = "\n".join(texts.get(blob, "") for blob in step.before)
         kind, content = ("write", texts.get(step.after)) if step.after else ("delete", None)
-        return FileChange(os.path.join(top, step.path), content, kind=kind, through=False, before=before)
+        return FileChange(os.path.join(git.folder, step.path), content, kind=kind, through=False, before=before)
 
     return tuple(map(as_change, lasting)), tuple(map(as_change, steps))
 
 
-def _steps(top: str, commits: Sequence[str]) -> Iterator[_Step]:
+def _steps(git: Git, commits: Sequence[str]) -> Iterator[_Step]:
     options = ("--stdin", "-z", "-r", "--root", "-c", "--raw", "--no-abbrev", "--find-renames")
-    listing = run_git(top, "diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits)) if commits else ""
+    listing = git.run("diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits)) if commits else ""
     fields, commit = iter(listing.split("\0")[:-1]), ""
     for field in fields:
         if not field.startswith(":"):
@@ -63,30 +69,31 @@ def _steps(top: str, commits: Sequence[str]) -> Iterator[_Step]:
         if parents == 1 and status.startswith("R"):
             yield replace(step, after=None)
             yield replace(step, path=next(fields), moved=True)
-        elif before != [after] and (parents == 1 or _was_edited(top, commit, step)):
+        elif before != [after] and (parents == 1 or _was_edited(git, commit, step)):
             yield step
 
 
-def _was_edited(top: str, merge: str, step: _Step) -> bool:
+def _was_edited(git: Git, merge: str, step: _Step) -> bool:
     """Whether a merge's version holds anything that came from no parent."""
-    dense = run_git(top, "--literal-pathspecs", "diff-tree", "--cc", merge, "--", step.path)
+    dense = git.run("--literal-pathspecs", "diff-tree", "--cc", merge, "--", step.path)
     return "\n@@@" in dense or "\nBinary files" in dense or not step.after
 
 
-def _texts(top: str, blobs: set[str]) -> dict[str, str]:
+def _texts(git: Git, blobs: set[str]) -> dict[str, str]:
     """Those of the blobs that are text. They are read one by one, since the others may be huge."""
     texts = {}
-    argv = ["git", "-C", top, "cat-file", "--batch"]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=git_environment()) as git:
-        assert git.stdin and git.stdout
+    pipe = subprocess.PIPE
+    with subprocess.Popen(git.argv("cat-file", "--batch"), stdin=pipe, stdout=pipe, env=git.variables) as reader:
+        assert reader.stdin and reader.stdout
         for blob in blobs:
-            git.stdin.write(f"{blob}\n".encode())
-            git.stdin.flush()
-            if not (size := git.stdout.readline().split()[-1]).isdigit():
+            reader.stdin.write(f"{blob}\n".encode())
+            reader.stdin.flush()
+            size = reader.stdout.readline().split()[-1]
+            if not size.isdigit():
                 continue  # the commit of a submodule that became a file
-            data = git.stdout.read(min(int(size), _LARGEST_TEXT))
+            data = reader.stdout.read(min(int(size), _LARGEST_TEXT))
             for left in range(int(size) + 1 - len(data), 0, -_LARGEST_TEXT):
-                git.stdout.read(min(left, _LARGEST_TEXT))
+                reader.stdout.read(min(left, _LARGEST_TEXT))
             if b"\0" not in data[:8000]:  # git's own test
                 texts[blob] = data.decode(errors="surrogateescape")
     return texts

@@ -10,22 +10,20 @@ from handrail.repo.git import ask_git, run_git
 _FIX = "Nothing is lost. Put right what is named above"
 
 
-def way_forward(move: Move, top: str, git_dir: Path) -> str:
+def way_forward(move: Move, git: Git, git_dir: Path) -> str:
     def under_way(name: str) -> bool:
-        return (git_dir / name).exists() or bool(
-            name.endswith("_HEAD") and ask_git(top, "rev-parse", "-q", "--verify", name)
-        )
+        return (git_dir / name).exists() or (name.endswith("_HEAD") and bool(git.commit(name)))
 
     def parents(commit: str | None) -> list[str]:
-        return run_git(top, "rev-parse", f"{commit}^@").split() if commit else []
+        return git.run("rev-parse", f"{commit}^@").split() if commit else []
 
     if under_way("rebase-merge") or under_way("rebase-apply/rebasing"):
-        _keep_rebase_abortable(move, top, git_dir / "rebase-apply")
+        _keep_rebase_abortable(move, git, git_dir / "rebase-apply")
         onward = "continue" if under_way("rebase-merge") else "skip"  # with --apply, no patch is left to continue
         return f"{_FIX}, commit that, and run `git rebase --{onward}`. `git rebase --abort` gives up."
-    is_checked_out = ask_git(top, "symbolic-ref", "-q", "HEAD") == f"refs/heads/{move.branch}\n"
+    is_checked_out = git.ask("symbolic-ref", "-q", "HEAD") == f"refs/heads/{move.branch}\n"
     if is_checked_out:
-        _keep_revert_abortable(top, git_dir)
+        _keep_revert_abortable(git, git_dir)
         markers = {
             "am": "rebase-apply",
             "merge": "MERGE_HEAD",
@@ -37,21 +35,23 @@ def way_forward(move: Move, top: str, git_dir: Path) -> str:
                 f"{_FIX}, stage that, and run `GIT_EDITOR=true git {verb} --continue`. `git {verb} --abort` gives up."
             )
         amends = bool(move.old) and parents(move.new) == parents(move.old)
-        is_fresh = move.new not in (ask_git(top, "rev-list", "--walk-reflogs", "--all") or "")
-        if is_fresh and (amends or parents(move.new)[:1] == [move.old] * bool(move.old)):
-            again = f"git commit {'--amend ' * amends}-C {move.new[:12]}"
+        is_fresh = move.new not in (git.ask("rev-list", "--walk-reflogs", "--all") or "")
+        if is_fresh and (amends or parents(move.new)[:1] == ([move.old] if move.old else [])):
+            again = f"git commit {'--amend -C' if amends else '-C'} {move.new[:12]}"
             return f"{_FIX}, stage what belongs in the commit, and run `{again}`, which keeps your message."
     new = move.new[:12]
     # A fast-forward or a checkout changes the files before it moves the branch.
-    is_staged = [ask_git(top, "diff", "--cached", "--quiet", commit, "--") for commit in (new, "HEAD")] == ["", None]
-    back = f" Its files are checked out already; to give up, `git read-tree -m -u {new} HEAD` takes them out."
-    return f"{_FIX} on top of `git switch --detach {new}`, commit that, and move {move.branch} there.{back * is_staged}"
+    is_staged = [git.ask("diff", "--cached", "--quiet", commit, "--") for commit in (new, "HEAD")] == ["", None]
+    onward = f"{_FIX} on top of `git switch --detach {new}`, commit that, and move {move.branch} there."
+    if is_staged:
+        onward += f" Its files are checked out already; to give up, `git read-tree -m -u {new} HEAD` takes them out."
+    return onward
 
 
-def _keep_rebase_abortable(move: Move, top: str, state: Path) -> None:
+def _keep_rebase_abortable(move: Move, git: Git, state: Path) -> None:
     """`rebase --apply` saves these only when a patch fails, and can neither go on nor abort without them."""
     if (state / "rebasing").exists() and not (state / "head-name").exists() and move.old:
-        onto = ask_git(top, "merge-base", move.old, move.new) or move.old
+        onto = git.ask("merge-base", move.old, move.new) or move.old
         saved = {
             "head-name": f"refs/heads/{move.branch}",
             "orig-head": move.old,
@@ -62,8 +62,8 @@ def _keep_rebase_abortable(move: Move, top: str, state: Path) -> None:
             (state / name).write_text(f"{text.strip()}\n")
 
 
-def _keep_revert_abortable(top: str, git_dir: Path) -> None:
+def _keep_revert_abortable(git: Git, git_dir: Path) -> None:
     """Likewise, git notes a revert only when it meets a conflict."""
     reverted = re.search(r"(?m)^This reverts commit ([0-9a-f]+)", read_text(str(git_dir / "MERGE_MSG")) or "")
-    if reverted and not ask_git(top, "rev-parse", "-q", "--verify", "CHERRY_PICK_HEAD"):
-        ask_git(top, "update-ref", "REVERT_HEAD", reverted[1])
+    if reverted and not git.ask("rev-parse", "-q", "--verify", "CHERRY_PICK_HEAD"):
+        git.ask("update-ref", "REVERT_HEAD", reverted[1])

@@ -26,24 +26,22 @@ class Move:
     new: str
 
 
-def locate() -> tuple[Project, str, Path]:
+def locate_command(env: Environment) -> tuple[Project, str, Path]:
     """The project, worktree and git folder of the command that runs this hook. Only its variables may say which."""
-    here = dict(os.environ)
-    git_dir, common = (
-        Path(run_git(".", "rev-parse", option, env=here).removesuffix("\n")).resolve()
-        for option in ("--git-dir", "--git-common-dir")
-    )
+    git = Git(env.cwd, env.variables)
+    answers = (git.run("rev-parse", option).removesuffix("\n") for option in ("--git-dir", "--git-common-dir"))
+    git_dir, common = (Path(env.cwd, answer).resolve() for answer in answers)
     linked = os.path.dirname(os.path.join(git_dir, (read_text(str(git_dir / "gitdir")) or "").strip()))
-    project = find_project(".")
+    project = find_project(".", env)
     if project.git_dir != str(common):
-        project = find_project(str(common.parent) if git_dir == common else linked)
+        project = find_project(str(common.parent) if git_dir == common else linked, env)
     return project, project.root if git_dir == common else project.top_of(linked), git_dir
 
 
 class Transaction:
-    def __init__(self, top: str, git_dir: Path, since: float, deletions: str) -> None:
+    def __init__(self, git: Git, git_dir: Path, since: float, deletions: str) -> None:
         """Commits from before `since`, when the session began, are not the agent's."""
-        self.top, self.git_dir, self._since = top, git_dir, int(since)
+        self._git, self.git_dir, self._since = git, git_dir, int(since)
         self._deleted = re.findall(r"(?m)^(\w+) refs/heads/(.+)", deletions[-100_000:])
 
     def moves(self, text: str) -> list[Move]:
@@ -51,31 +49,29 @@ class Transaction:
         pairs = zip(words[::2], words[1::2], strict=True)
         return [Move(ref.removeprefix("refs/heads/"), self._tips.get(ref), new) for new, ref in pairs]
 
-    def event(self, move: Move, policy: Json, origin: Origin) -> Commit | None:
+    def event(self, move: Move, policy: Policy, origin: Origin) -> Commit | None:
         """None if the move brings no new commit, and is not a role's."""
         commits = self._new_commits(move, ["*"])
         # A commit that was only ever on a branch for work in progress is still new to the gate.
         gates = tuple(
-            name
-            for name, gate in policy["gate"].items()
-            if "commit" in gate["when"]
-            and covers(gate["branches"], move.branch)
-            and (commits or self._new_commits(move, gate["branches"]))
+            gate.name
+            for gate in policy.gates_at("commit")
+            if covers(gate.branches, move.branch) and (commits or self._new_commits(move, gate.branches))
         )
         if not (commits or gates or origin.role):
             return None
         return Commit(
-            origin, move.new, *changes_in(self.top, *self._own_and_carried(move, commits)), gates, move.branch
+            origin, move.new, *changes_in(self._git, *self._own_and_carried(move, commits)), gates, move.branch
         )
 
-    def _new_commits(self, move: Move, branches: list[str]) -> list[str]:
+    def _new_commits(self, move: Move, branches: Sequence[str]) -> list[str]:
         """Oldest first: those that none of the branches has had, and that this agent made."""
         refs = [ref for ref in self._tips if covers(branches, re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref))]
         rows = self._log(move.new, [self._tips[ref] for ref in refs])
         if any(self._is_agents(*row) for row in rows):
             # What a branch once pointed at comes back from the reflog unjudged.
             local = "".join(f"{ref}\n" for ref in refs if ref.startswith("refs/heads/"))
-            past = (local and ask_git(self.top, "rev-list", "--walk-reflogs", "--stdin", stdin=local)) or ""
+            past = (local and self._git.ask("rev-list", "--walk-reflogs", "--stdin", stdin=local)) or ""
             deleted = [commit for commit, name in self._deleted if covers(branches, name)]
             rows = self._log(move.new, [*(self._tips[ref] for ref in refs), *past.split(), *deleted])
         return [row[0] for row in rows if self._is_agents(*row)]
@@ -83,7 +79,7 @@ class Transaction:
     def _log(self, tip: str, excluded: list[str]) -> list[list[str]]:
         revisions = "".join((f"{tip}\n", *(f"^{commit}\n" for commit in set(excluded))))
         options = ("--ignore-missing", "--stdin", "--reverse", "--topo-order", "--format=%H %ct %ce")
-        lines = run_git(self.top, "rev-list", *options, stdin=revisions).splitlines()
+        lines = self._git.run("rev-list", *options, stdin=revisions).splitlines()
         return [line.split(" ", 2) for line in lines if not line.startswith("commit ")]
 
     def _is_agents(self, commit: str, date: str, email: str) -> bool:
@@ -95,27 +91,27 @@ class Transaction:
         """A rebase, an amend or a squash makes new commits of changes that are not new."""
         carried = re.findall(r"(?m)^commit ([0-9a-f]{40,})$", read_text(str(self.git_dir / "SQUASH_MSG")) or "")
         if move.old and commits:
-            carried += run_git(self.top, "rev-list", move.old, f"^{move.new}").split()
+            carried += self._git.run("rev-list", move.old, f"^{move.new}").split()
             own = set(
-                run_git(self.top, "rev-list", "--cherry-pick", "--right-only", f"{move.old}...{move.new}").split()
+                self._git.run("rev-list", "--cherry-pick", "--right-only", f"{move.old}...{move.new}").split()
             )
             commits = [commit for commit in commits if commit in own]
         return commits, carried
 
     @cached_property
     def _tips(self) -> dict[str, str]:
-        listing = run_git(self.top, "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
+        listing = self._git.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
         return dict(line.split() for line in listing.splitlines())
 
     @cached_property
     def _identity(self) -> tuple[str, str]:
         """The committer's address and date. The hook inherits whatever the command has overridden."""
-        found = re.search(r"<(.*)> (\d+)", ask_git(self.top, "var", "GIT_COMMITTER_IDENT") or "")
+        found = re.search(r"<(.*)> (\d+)", self._git.ask("var", "GIT_COMMITTER_IDENT") or "")
         return (found[1], found[2]) if found else ("", "")
 
     @cached_property
     def _made_in_worktree(self) -> set[str]:
         """These count whatever name and date they bear, as after `rebase --committer-date-is-author-date`."""
-        log = ask_git(self.top, "reflog", "-2000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
+        log = self._git.ask("reflog", "-2000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
         entries = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} (.*)", log)
         return {commit for commit, date, what in entries if int(date) >= self._since and _MADE_HERE.match(what)}

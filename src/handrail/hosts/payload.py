@@ -22,13 +22,12 @@ class BadPayload(Exception):
     pass
 
 
-class Delivery:
+class Payload:
     """One payload. What is needed to answer it is known even when it is too broken to be an event."""
 
-    BEFORE: tuple[str, ...] = ("PreToolUse",)
-    AFTER: tuple[str, ...] = ("PostToolUse",)
+    host: Host
 
-    def __init__(self, raw: bytes | Json) -> None:
+    def __init__(self, raw: bytes | Json, env: Environment) -> None:
         text = raw.decode(errors="replace").removeprefix("\ufeff") if isinstance(raw, bytes) else ""
         self._fault = None
         try:
@@ -38,32 +37,35 @@ class Delivery:
             payload = dict(re.findall(r'"(session_id|cwd|hook_event_name)"\s*:\s*"([^"\\]*)"', text[:4000]))
         self.payload: Json = payload if isinstance(payload, dict) else {}
         self.name = self.optional("hook_event_name")
-        self.origin = with_assignment(
-            Origin(self.optional("session_id"), self.optional("agent_id"), os.path.abspath(self.optional("cwd")))
-        )
+        self.env = env
+        origin = Origin(self.optional("session_id"), self.optional("agent_id"), env.locate(self.optional("cwd")))
+        self.origin = with_assignment(origin, env)
         self.has_own_role = self.can_ask = False
-        self.before_call, self.after_call = self.name in self.BEFORE, self.name in self.AFTER
-        self.project_dir, self.host = self.origin.cwd, Host()
+        self.before_call, self.after_call = self.name in self.host.before_call, self.name in self.host.after_call
+        # `cwd` follows the agent's `cd`, perhaps into another repository.
+        self.project_dir = env.get(self.host.project_variable) or self.origin.cwd
 
-    def event(self) -> Event | None:
-        """None for an event that no guard has a use for."""
+    def event(self, memory: Memory | None = None) -> Event | None:
+        """None for an event that no guard has a use for. `memory` has what `note` left at earlier ones."""
         if self._fault or not self.name:
             raise BadPayload(self._fault or "the event has no name")
-        return self._event()
+        return self._event(memory or Memory())
+
+    def tasks(self) -> Tasks:
+        return Tasks()
+
+    def note(self, verdict: Verdict, context: Context) -> list[Remember]:
+        """Before `reply`: what to keep, for a host whose payloads can be read only in the light of earlier ones."""
+        return []
 
     def reply(self, verdict: Verdict) -> Reply:
         raise NotImplementedError
 
-    def know_roles(self, roles: Json) -> None:
+    def know_roles(self, roles: Collection[str]) -> None:
         """A subagent of a role's name has that role, unless the whole session has one."""
-        if not self.origin.role and (kind := self.optional("agent_type")) in roles:
+        kind = self.optional("agent_type")
+        if not self.origin.role and kind in roles:
             self.origin, self.has_own_role = self.origin.replace(role=kind, task=""), True
-
-    def recall(self, world: World) -> None:
-        """Before `event`: for a host whose payloads can be read only in the light of earlier ones."""
-
-    def remember(self, world: World, verdict: Verdict) -> None:
-        pass
 
     def optional(self, key: str) -> str:
         value = self.payload.get(key)
@@ -79,16 +81,14 @@ class Delivery:
         return self.locate(required(given, key))
 
     def locate(self, name: str) -> str:
-        return os.path.abspath(os.path.join(self.origin.cwd, os.path.expanduser(clean(name))))
+        return locate(clean(name), self.origin.cwd, self.env.home)
 
-    def _event(self) -> Event | None:
+    def _event(self, memory: Memory) -> Event | None:
         raise NotImplementedError
 
     def _json_reply(self, verdict: Verdict, takes_context: bool, **specific: object) -> Reply:
         """For a host that cannot ask, and on which a block after a call would replace the call's result."""
-        output: Json = {}
-        if for_user := [*verdict.notices, *[verdict.message] * (verdict.action is Action.WARN)]:
-            output["systemMessage"] = "\n".join(for_user)
+        output = for_user(verdict)
         if verdict.action >= Action.ASK and not self.after_call:
             output |= {"decision": "block", "reason": verdict.message}
         elif verdict.message and takes_context:
@@ -96,6 +96,12 @@ class Delivery:
         if specific:
             output["hookSpecificOutput"] = {"hookEventName": self.name, **specific}
         return Reply(0, json.dumps(output) + "\n" if output else "")
+
+
+def for_user(verdict: Verdict) -> Json:
+    """The part of a reply that only the user sees."""
+    lines = (*verdict.notices, verdict.message) if verdict.action is Action.WARN else verdict.notices
+    return {"systemMessage": "\n".join(lines)} if lines else {}
 
 
 def required(fields: object, key: str) -> str:
@@ -129,7 +135,8 @@ def last_row(path: str, marker: bytes) -> Json:
         return {}
     try:
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as rows:
-            if (found := rows.rfind(marker, max(len(rows) - 4_000_000, 0))) < 0:
+            found = rows.rfind(marker, max(len(rows) - 4_000_000, 0))
+            if found < 0:
                 return {}
             rows.seek(rows.rfind(b"\n", 0, found) + 1)
             row = json.loads(rows.readline())

@@ -1,4 +1,4 @@
-"""The commands by which a commit would get round git's hook. Part of `tamper`."""
+"""The commands by which a commit would get round git's hook."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from handrail.shell.options import GIT_OPTIONS, Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.guards.world import World
+    from handrail.guards.views import World
 
 
 _SETTINGS = ("core.hooksPath", "hook.handrail", "hook.reference-transaction")
@@ -33,41 +33,43 @@ def hook_setting(command: Command) -> str | None:
     return next((name for name in _SETTINGS for key in keys if key.lower().startswith(name.lower())), None)
 
 
-def ways_round_git(commands: Sequence[Command], gated: list[list[str]], world: World) -> Iterator[Finding]:
+def ways_round_git(commands: Sequence[Command], gated: Sequence[Sequence[str]], views: Views) -> Iterator[Finding]:
     """`gated` has the `branches` of each commit gate."""
     is_unmarked = in_new_worktree = False
     for command in commands:
         if command.program in ("unset", "export"):
-            is_unmarked |= _drops_marker((*command.wrappers, *command.args))
+            is_unmarked |= _drops_marker((*command.wrappers, *command.args), views)
         words = Options(command.args, GIT_OPTIONS, in_order=True).operands if command.program == "git" else []
         in_new_worktree |= words[:2] == ["worktree", "add"]
-        if words[:1] == ["branch"] and gated and (names := _renaming(words[1:], command.cwd, world)):
+        names = _renaming(words[1:], command.cwd, views) if words[:1] == ["branch"] and gated else None
+        if names:
             old, new = names
             if any(covers(branches, new) and not covers(branches, old) for branches in gated):
                 evidence = f"git runs no hook when it renames or copies {old}, which the gates leave out"
                 yield Finding(_SUMMARY, (evidence,), f"Use `git branch {new} {old}`, or merge it.")
         if not (words and words[0] in _COMMITTING):
             continue
-        if is_unmarked or _drops_marker(command.wrappers):
+        if is_unmarked or _drops_marker(command.wrappers, views):
             evidence = "it drops the variable that marks an agent's shell"
             yield Finding(_SUMMARY, (evidence,), "Run git in the environment that you were given.")
-        elif in_new_worktree and world.project.has_hooks_in_each_worktree():
+        elif in_new_worktree and views.project.has_hooks_in_each_worktree():
             evidence = "a new worktree gets its git hooks only before the next call"
             yield Finding(_SUMMARY, (evidence,), "Run `git worktree add` on its own, and commit in a second call.")
 
 
-def _renaming(args: list[str], cwd: str, world: World) -> list[str] | None:
+def _renaming(args: list[str], cwd: str, views: Views) -> list[str] | None:
     options = Options(args)
     if not (options.has("-m -M --move -c -C --copy") and options.operands):
         return None
-    return [world.branch_at(cwd), *options.operands][-2:]
+    return [views.repository.branch_at(cwd), *options.operands][-2:]
 
 
-def _drops_marker(words: Sequence[str]) -> bool:
+def _drops_marker(words: Sequence[str], views: Views) -> bool:
+    markers = views.hooks.agent_markers() if words else ()
     ways = {
         f"{prefix}{name}{suffix}"
-        for name in AGENT_MARKERS
+        for name in markers
         for prefix, suffix in (("", ""), ("", "="), ("-u", ""), ("--unset=", ""))
     }
     clears_all = "env" in words and bool({"-i", "-", "--ignore-environment"} & set(words))
-    return bool(ways & set(words)) or (clears_all and not any(word.startswith(AGENT_MARKERS) for word in words))
+    return bool(ways & set(words)) or (clears_all and not any(word.startswith(markers) for word in words))

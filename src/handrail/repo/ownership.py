@@ -2,32 +2,45 @@
 
 from __future__ import annotations
 
-import os
 
-from handrail.model.record import Json
-from handrail.repo import patterns
-from handrail.repo.project import POLICY_FILE, Project
+class Boundaries(GuardSettings):
+    """The settings of the guards that deal in roles."""
+
+    contract: ProjectPatterns = ()
+    shared: ProjectPatterns = ()
+    branch: str = ""
+    roles: dict[str, Role] = EMPTY
+    tasks_dir: str = ""
+    derived = ("contract", "shared", "branch", "roles", "tasks_dir")
 
 
-class Territory:
-    def __init__(self, settings: Json, tasks: list[Json], project: Project) -> None:
+def with_boundaries(name: str, settings: Boundaries, policy: Policy) -> Boundaries:
+    crew = policy.crew
+    return settings.replace(
+        contract=crew.contract, shared=crew.shared, branch=crew.branch, roles=policy.role, tasks_dir=policy.tasks.dir
+    )
+
+
+class Ownership:
+    def __init__(self, settings: Boundaries, tasks: Iterable[TaskFile], project: Project) -> None:
         self._settings, self._project = settings, project
-        self._frozen = [settings["contract"], *(task["frozen"] for task in tasks)]
+        self._frozen = [settings.contract, *(task.frozen for task in tasks)]
 
     def objection(self, role: str, path: str) -> str | None:
         """Why the role may not change a file, in words that follow the file's name."""
-        if role not in self._settings["roles"]:
+        if role not in self._settings.roles:
             return f"cannot be written, since the policy has no role `{role}`"
         if reason := self.closed_to_all(path):
             return reason
-        if self.is_shared(path) or role in (owners := self.owners(path)):
+        owners = self.owners(path)
+        if role in owners or self.is_shared(path):
             return None
         return f"belongs to the role {' and '.join(owners)}" if owners else "belongs to no role, so only to the user"
 
     def closed_to_all(self, path: str) -> str | None:
         relative = self._project.relative(path) or ""
         folder, name = os.path.split(relative)
-        if folder == self._settings["tasks_dir"] and name.endswith(".toml"):
+        if folder == self._settings.tasks_dir and name.endswith(".toml"):
             return "is a task file, which belongs to the user"
         if relative == POLICY_FILE or relative.partition("/")[0] == ".git":
             return "belongs to the user"
@@ -36,19 +49,11 @@ class Territory:
         return None
 
     def is_shared(self, path: str) -> bool:
-        return bool(patterns.match(self._settings["shared"], path, self._project))
+        return bool(patterns.match(self._settings.shared, path, self._project))
 
     def owners(self, path: str) -> list[str]:
-        roles = self._settings["roles"].items()
-        return [name for name, role in roles if patterns.match(role["writes"], path, self._project)]
+        return [name for name, role in self._settings.roles.items() if patterns.match(role.writes, path, self._project)]
 
     @property
     def frozen(self) -> list[str]:
-        return list(dict.fromkeys(pattern["text"] for each in self._frozen for pattern in each))
-
-
-def is_temporary(path: str) -> bool:
-    """The nearest of the temp folders and the home folder decides, since one may lie in another."""
-    temp = {os.path.realpath(folder) for folder in (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")}
-    holders = (folder for folder in (*temp, os.path.realpath(os.path.expanduser("~"))) if path.startswith(f"{folder}/"))
-    return max(holders, key=len, default="") in temp
+        return list(dict.fromkeys(pattern.text for each in self._frozen for pattern in each))

@@ -1,0 +1,1 @@
+"""Reach a verdict. Only `service/` calls it."""

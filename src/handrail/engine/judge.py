@@ -1,0 +1,116 @@
+"""Run the guards on an event and reach one verdict. Nothing here writes: what should be saved is in the result."""
+
+from __future__ import annotations
+
+_ASKED = Key("engine.asked", dict[str, list[str | None]])  # the paths that a person was asked about, by call and guard
+_PAST_LIMITS = (
+    "a command was too long, too deep or named too many files to be read in full; the disk is checked after it."
+)
+
+
+class Judgement(Record):
+    verdict: Verdict
+    updates: tuple[Remember, ...]
+    entries: tuple[Entry, ...]
+    remedies: tuple[Finding, ...]
+
+
+def judge(
+    event: Event,
+    policy: Policy,
+    views: Views,
+    is_waived: Callable[[str, str | None], bool],
+    shield: Callable[[str], AbstractContextManager[None]],
+) -> Judgement:
+    """The strictest verdict of any guard. Each runs within `shield`, so that its crash costs only its own say."""
+    tally = _Tally(event, views, is_waived)
+    if isinstance(event, BeforeCall) and event.call.past_limits:
+        tally.add("shell", "warn", [Notice("limit", _PAST_LIMITS)])
+    for name, configured in policy.guards.items():
+        if _is_concerned(configured, event, policy):
+            with shield(name):
+                guard = load_guard(configured.source)
+                results = guard.check(event, policy.settings(name, guard.settings), views)
+                tally.add(name, configured.mode, list(results))
+    return tally.judgement()
+
+
+def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy) -> bool:
+    is_idle = guard.for_roles and not (event.origin.role or policy.role)
+    return type(event).__name__ in guard.events and guard.mode != "off" and not is_idle
+
+
+class _Tally:
+    """What the guards have said so far."""
+
+    def __init__(self, event: Event, views: Views, is_waived: Callable[[str, str | None], bool]) -> None:
+        self._event, self._views, self._is_waived = event, views, is_waived
+        self._call = event.call.id if isinstance(event, BeforeCall | AfterCall) else ""
+        self._rulings: list[Ruling] = []
+        self._notices: list[str] = []
+        self._updates: list[Remember] = []
+        self._entries: list[Entry] = []
+        self._remedies: list[Finding] = []
+        self._asks: dict[str, list[str | None]] = {}
+
+    def add(self, guard: str, mode: str, results: list[Finding | Notice | Remember | Reminder]) -> None:
+        findings = [result for result in results if isinstance(result, Finding)]
+        standing = [finding for finding in findings if not self._is_excused(guard, finding)]
+        for finding in findings[:10]:
+            if finding not in standing[:10]:
+                self._log("waived", guard, render([finding], guard))
+        if standing:
+            self._rule(guard, mode, standing)
+        for result in results:
+            if isinstance(result, Reminder):
+                self._rulings.append(Ruling(guard, Action.INFORM, f"{result.text}\n[handrail: {guard}]"))
+            elif isinstance(result, Remember):
+                self._updates.append(result)
+            elif isinstance(result, Notice):
+                if standing or not findings:
+                    self._notices.append(f"handrail: {printable(result.text)}")
+                    self._log(result.kind, guard, printable(result.text))
+            elif not isinstance(result, Finding):
+                raise TypeError(f"a guard must yield findings, not {type(result).__name__}")
+
+    def judgement(self) -> Judgement:
+        if self._asks:
+            self._updates.append(_ASKED.set(latest(self._asked(), 20) | self._asks))
+        if isinstance(self._event, AfterCall) and self._call:
+            for call, _, guard in (key.partition(" ") for key in self._asked()):
+                if call == self._call:
+                    self._log("approved", guard, "")
+        # A secret that the shell puts together from pieces cannot be masked in the command.
+        is_whole = all(entry.guard != "secrets" for entry in self._entries)
+        subject = subject_of(self._event, whole=is_whole) if self._entries else ""
+        entries = tuple(entry.replace(subject=subject, call=self._call) for entry in self._entries)
+        action = max((ruling.action for ruling in self._rulings), default=Action.PASS)
+        message = "\n".join(ruling.message for ruling in self._rulings)
+        verdict = Verdict(action, message, tuple(self._notices), tuple(self._rulings))
+        return Judgement(verdict, tuple(self._updates), entries, tuple(self._remedies))
+
+    def _is_excused(self, guard: str, finding: Finding) -> bool:
+        """By a waiver, or because the call ran after a person was asked about this very thing."""
+        if isinstance(self._event, AfterCall):
+            asked = self._asked().get(f"{self._call} {guard}", ())
+            if None in asked or finding.path in asked:
+                return True
+        return self._is_waived(guard, finding.path)
+
+    def _rule(self, guard: str, mode: str, findings: list[Finding]) -> None:
+        action = action_for(mode, self._event)
+        # What may be a person's doing is told, but is no reason to refuse an innocent call or prompt.
+        if all(finding.observed and not finding.observed.certain for finding in findings):
+            action = min(action, Action.WARN)
+        message = render(findings, guard)
+        if action is Action.ASK and self._call:
+            self._asks[f"{self._call} {guard}"] = [finding.path for finding in findings]
+        self._remedies += [finding for finding in findings if finding.remedy]
+        self._rulings.append(Ruling(guard, action, message))
+        self._log(action.name.lower(), guard, message)
+
+    def _asked(self) -> dict[str, list[str | None]]:
+        return self._views.memory.recall(self._event.origin, _ASKED) or {}
+
+    def _log(self, kind: str, guard: str, message: str) -> None:
+        self._entries.append(Entry.of(self._views.now, self._event.origin, kind, guard, message))

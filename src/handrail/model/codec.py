@@ -1,0 +1,91 @@
+"""Records to JSON and back, checked against their annotations. A field such as `with_` is stored as `with`."""
+
+from __future__ import annotations
+
+from types import GenericAlias, UnionType
+
+
+class Malformed(ValueError):
+    pass
+
+
+def to_json(value: object, *, sort_keys: bool = False) -> str:
+    return json.dumps(value, default=stored_fields, sort_keys=sort_keys)
+
+
+def as_plain(value: object) -> Any:
+    return json.loads(to_json(value))
+
+
+def decode(kind: type[T], value: object, dropped: list[str] | None = None) -> T:
+    """Raises Malformed. Given `dropped`, a bad record in a list or a table is left out, and its fault noted there."""
+    decoded: T = _decode(kind, value, dropped)
+    return decoded
+
+
+def _decode(kind: Any, value: Any, dropped: list[str] | None) -> Any:
+    if type(value) is kind or kind == "Any" or (kind is float and type(value) is int):
+        return value
+    if type(kind) is UnionType:  # always of one type and None
+        return None if value is None else _decode(kind.__args__[0], value, dropped)
+    if type(kind) is GenericAlias:
+        if type(value) is (dict if kind.__origin__ is dict else list):
+            return _collection(kind, value, dropped)
+    elif issubclass(kind, Record) and type(value) is dict:
+        return _record(kind, value, dropped)
+    raise Malformed(f"it is not of type {kind.__name__}")
+
+
+def _collection(kind: Any, value: Any, dropped: list[str] | None) -> Any:
+    container, inner = kind.__origin__, kind.__args__
+    if container is tuple and inner[-1] is not ...:
+        if len(value) != len(inner):
+            raise Malformed(f"it does not have {len(inner)} parts")
+        return tuple(_decode(part, item, None) for part, item in zip(inner, value, strict=True))
+    item_kind = inner[1] if container is dict else inner[0]
+    if item_kind == "Any" or {item_kind}.issuperset(map(type, value.values() if container is dict else value)):
+        return container(value)
+    items = {}
+    for key, item in value.items() if container is dict else enumerate(value):
+        try:
+            items[key] = _decode(item_kind, item, dropped)
+        except Malformed as error:
+            if dropped is None:
+                raise
+            dropped.append(f"entry {key!r}: {error}")
+    return items if container is dict else container(items.values())
+
+
+def _record(kind: type[Record], value: Json, dropped: list[str] | None) -> Record:
+    kinds, fields = _field_kinds(kind), {}
+    for key, item in value.items():
+        if key not in kinds:
+            raise Malformed(f"`{key}` is unknown")
+        name, field_kind = kinds[key]
+        try:
+            fields[name] = item if type(item) is field_kind else _decode(field_kind, item, dropped)
+        except Malformed as error:
+            raise Malformed(f"`{key}`: {error}") from None
+    try:
+        record = kind(**fields)
+        record.validate()
+    except (TypeError, ValueError) as error:
+        raise Malformed(str(error)) from None
+    return record
+
+
+@cache
+def _field_kinds(kind: type[Record]) -> dict[str, tuple[str, Any]]:
+    """Each field's name and type, by its stored key. This is `typing.get_type_hints` without the import."""
+    kinds = {}
+    for owner in reversed(kind.__mro__[:-2]):
+        names = {"str": str, "int": int, "float": float, "bool": bool, **vars(sys.modules[owner.__module__])}
+        for name, hint in owner.__annotations__.items():
+            if isinstance(hint, str):
+                hint = names[hint] if hint in names else eval(hint, names)
+            kinds[name.rstrip("_")] = name, hint
+    return kinds
+
+
+def stored_fields(record: object) -> Json:
+    return {name.rstrip("_"): value for name, value in vars(record).items()}

@@ -1,0 +1,58 @@
+"""How a guard declares itself."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+Results = Iterator[Finding | Notice | Remember | Reminder]
+
+ON_DISK = (BeforeCall, AfterCall, BackgroundEnd, TurnEnd)  # the events that come with what has changed on disk
+
+
+class Trial(Record):
+    """Events for a fresh session. The guard must speak at the last one if `fires`, and else keep quiet."""
+
+    name: str
+    fires: bool
+    events: tuple[Event, ...]
+    plant: tuple[str, str] | None = None  # a file and its text, written before the last event, in a scratch project
+
+    @classmethod
+    def command(cls, name: str, command: str, *, fires: bool = True) -> Trial:
+        return cls(name, fires, (BeforeCall(Origin(), Call("", command=command)),))
+
+    @classmethod
+    def write(cls, name: str, path: str, content: str, *, fires: bool = True) -> Trial:
+        return cls.change(name, FileChange(path, content), fires=fires)
+
+    @classmethod
+    def change(cls, name: str, change: FileChange, *, fires: bool = True) -> Trial:
+        return cls(name, fires, (BeforeCall(Origin(), Call("", changes=(change,))),))
+
+    @classmethod
+    def script(cls, name: str, plant: tuple[str, str] | None) -> Trial:
+        """A call whose effect, the planted file, shows only on disk."""
+        call = Call("", "planted", command="./planted-script.sh")
+        return cls(name, bool(plant), (BeforeCall(Origin(), call), AfterCall(Origin(), call, Outcome(True))), plant)
+
+
+class Guard(Record, kw_only=True):
+    """The policy's schema, the starter policy and `handrail prove` are all derived from this."""
+
+    name: str  # of its table in the policy
+    purpose: str  # one line
+    events: tuple[type[Event], ...]
+    settings: type[GuardSettings] = GuardSettings
+    check: Callable[[Any, Any, Views], Results]  # takes an event and its settings, and changes nothing itself
+    trials: Callable[[Any, Views], Iterator[Trial]]  # the planted violations and near misses that `prove` sends
+    derive: Callable[[str, Any, Policy], GuardSettings] | None = None  # fills in the derived settings, by table name
+    named: bool = False  # the user makes any number of them, as `[NAME.MINE]`
+    for_roles: bool = False  # it has nothing to do where nobody has a role
+
+
+def load_guard(source: str) -> Guard:
+    module, _, name = source.partition(":")
+    guard = getattr(import_module(module), name)
+    if not isinstance(guard, Guard):
+        raise TypeError(f"{source} is not a handrail.Guard")
+    return guard

@@ -1,0 +1,56 @@
+"""What a host declares about itself."""
+
+from __future__ import annotations
+
+
+TIMEOUT_SECONDS = 30  # of an installed hook
+TURN_END_TIMEOUT_SECONDS = 120  # gates run then
+
+
+class Host(Record, kw_only=True):
+    name: str
+    title: str
+    marker: str  # set in its agent's shell
+    session_variable: str = ""  # holds the session's id there
+    project_variable: str = ""  # holds, for a hook, the folder in which the session began
+
+    folder: str  # of its settings, in a project and in the user's home
+    config_variable: str  # moves the user's folder
+    config_variable_is_home: bool = False  # it names the folder above
+    hook_file: str
+    private_hook_file: str = ""  # for the local scope, if that has a file of its own
+    other_files: tuple[str, ...] = ()  # that can switch the hooks off, beside any hook file
+    other_user_files: tuple[str, ...] = ()  # the same, in the user's folder alone
+    off_variables: tuple[str, ...] = ()  # that switch the hooks off
+    worktrees: str = ""  # where in a project it makes worktrees of its own
+
+    events: tuple[str, ...]  # to hook
+    before_call: tuple[str, ...]
+    after_call: tuple[str, ...]
+    turn_end: str
+    tools: tuple[str, ...]  # that a matcher must not leave out
+
+    ticks: int = 1  # in a second of a handler's timeout
+    has_comments: bool = False  # in its hook file
+    has_sandbox: bool = False  # that `init --sandbox` can set up
+
+    def config_dir(self, env: Environment) -> str:
+        given = env.get(self.config_variable)
+        if given and not self.config_variable_is_home:
+            return given
+        return os.path.join(given or env.home, self.folder)
+
+    def hook_path(self, scope: str, context: Context) -> str:
+        if scope == "user":
+            return os.path.join(self.config_dir(context.env), self.hook_file)
+        name = self.private_hook_file if scope == "local" and self.private_hook_file else self.hook_file
+        return os.path.join(context.project.root, self.folder, name)
+
+    def settings_files(self, context: Context) -> list[str]:
+        """All that decide whether its hooks run in the context's worktree."""
+        tops, user = dict.fromkeys((context.project.root, context.top)), self.config_dir(context.env)
+        names = (self.hook_file, *self.other_files)
+        return [
+            *(f"{top}/{self.folder}/{name}" for top in tops for name in (self.private_hook_file, *names) if name),
+            *(f"{user}/{name}" for name in (*names, *self.other_user_files)),
+        ]

@@ -1,0 +1,208 @@
+"""The policy's tables, as everything reads them. A guard's own table is declared in its module.
+
+`policy/` derives the schema of `handrail.toml` from these declarations. An annotation such as `Duration` names both
+what a field holds and, in `policy/values.py`, how it is written.
+"""
+
+from __future__ import annotations
+
+
+class Setting(Record):
+    written: object  # the default, as a person would write it; `...` if there is none
+    example: str  # for the starter policy
+    limits: dict[str, int]
+
+
+def setting(default: object = ..., *, example: str = "", **limits: int) -> Any:
+    """For a default that is not held as it is written. `limits` are pydantic's, such as `ge` and `min_length`."""
+    return Setting(default, example, limits)
+
+
+class Table(Record):
+    derived = ()  # type: tuple[str, ...]  # fields that follow from the rest of the policy, and that nobody writes
+
+
+class Pattern(Record):
+    """A gitignore pattern."""
+
+    text: str
+    glob: str
+    regex: str
+    negated: bool
+    home: bool  # it starts at the user's home folder
+    anchored: bool
+    literal: str  # a part of every path that it matches, in lower case
+
+
+class Limit(Pattern):
+    bytes: int | None = None
+    lines: int | None = None
+
+
+class CommandPattern(Record):
+    """Each inner tuple holds alternatives."""
+
+    programs: tuple[str, ...]
+    operands: tuple[tuple[str, ...], ...]
+    options: tuple[tuple[str, ...], ...]
+    without: tuple[str, ...]
+    needs: tuple[str, ...]  # words that every match has
+
+
+class Example(Table):
+    command: str | None = None
+    path: str | None = None
+    content: str | None = None
+    tool: str | None = None
+
+
+Text = Name = RoleName = Folder = Mode = Switch = OnError = OnChange = Preset = CheckName = Signature = str
+Texts = Regexes = Occasions = tuple[str, ...]
+Patterns = ProjectPatterns = tuple[Pattern, ...]
+Limits = tuple[Limit, ...]
+Commands = tuple[CommandPattern, ...]
+Examples = tuple[Example, ...]
+Duration = int  # seconds
+Identity = dict[str, str]
+
+
+class GuardSettings(Table):
+    """A guard's table. Add a field with a default for each further key."""
+
+    mode: Mode = "block"
+
+
+class Defect(Table):
+    name: Text
+    expect: Text | None = None
+    file: Text | None = None
+    replace_: Text | None = None
+    with_: str | None = None
+    create: Text | None = None
+    content: str | None = None
+    delete: Text | None = None
+    patch: Text | None = None
+    run: Text | None = None
+    migrations: Texts = ()  # `content` goes into the last of these
+    derived = ("migrations",)
+
+    @property
+    def path(self) -> str | None:
+        return self.file or self.create or self.delete
+
+    def validate(self) -> None:
+        given = {name for name, value in vars(self).items() if value is not None} - {"name", "expect"}
+        kinds = ({"file", "replace_", "with_"}, {"create"}, {"create", "content"}, {"delete"}, {"patch"}, {"run"})
+        if given not in kinds and not self.migrations:
+            raise ValueError(
+                "a defect takes `file`, `replace` and `with`; `create` and `content`; `delete`; `patch`; or `run`"
+            )
+        if self.replace_ and self.replace_ == self.with_:
+            raise ValueError("`replace` and `with` are the same")
+        if self.path and os.path.normpath(self.path).partition("/")[0] in ("", "..", ".", "~", ".git"):
+            raise ValueError(f"{self.path!r} must be a path within the project, relative to its root")
+
+
+class Invariant(Table):
+    table: Text
+    holds: Text
+
+
+class Accept(Table):
+    check: CheckName
+    object: Text
+    reason: Text
+
+
+class Postgres(Table):
+    migrations: Texts = setting(min_length=1)
+    seed: Texts = ()
+    preset: Preset | None = None
+    roles: Texts = setting(["anon", "authenticated"], min_length=1)
+    anonymous: Texts = ("anon", "anonymous", "web_anon")
+    users: Text | None = None
+    identity: Identity = setting("request.jwt.claims")
+    sealed: Texts = ()
+    invariant: list[Invariant] = setting([])
+    functions: dict[Signature, Texts] | None = None
+    accept: list[Accept] = setting([])
+
+
+class Gate(GuardSettings, kw_only=True):
+    run: Text
+    inputs: ProjectPatterns = ()
+    when: Occasions = ()
+    branches: Texts = setting(["*"], min_length=1)
+    timeout: Duration = setting("10m")
+    cache: bool = True
+    lock: Text | None = None
+    defect: list[Defect] = setting([])
+    name: str = ""
+    postgres: Postgres | None = None  # of a gate that runs `handrail db check`, whose pass depends on these too
+    derived = ("mode", "name", "postgres")
+
+
+class WorkspaceSettings(Table):
+    setup: Text | None = None
+    copy_: ProjectPatterns = ()
+    timeout: Duration = setting("10m")
+
+
+class AuditSettings(Table):
+    docs: ProjectPatterns = ()
+    timeout: Duration = setting("2m")
+
+
+class TaskSettings(Table):
+    dir: Folder = "tasks"
+    timeout: Duration = setting("10m")
+
+
+class Role(Table):
+    writes: Patterns = ()
+    commands: Texts = ()
+    reviews: bool = False
+
+
+class CrewSettings(Table):
+    contract: ProjectPatterns = ()
+    shared: ProjectPatterns = ()
+    branch: Text = "integration"
+    agent: list[str] = setting([])
+    claude_args: list[str] = setting([])
+    attempts: int = setting(3, ge=1, le=100)
+    timeout: Duration = setting("1h")
+    time_limit: Duration = setting("72h")
+    cost_limit: float = setting(100, gt=0, allow_inf_nan=False)
+
+
+class ConfiguredGuard(Record):
+    """What is known of a guard before it is imported, which is most of its cost."""
+
+    source: str  # where its declaration is, as `module:name`
+    events: tuple[str, ...]
+    for_roles: bool
+    mode: str
+    table: Json  # becomes its settings when it runs
+
+
+class Policy(Table):
+    on_error: OnError = "allow"
+    gate: dict[Name, Gate] = setting({})
+    workspace: WorkspaceSettings = setting({})
+    audit: AuditSettings = setting({})
+    tasks: TaskSettings = setting({})
+    role: dict[RoleName, Role] = setting({})
+    crew: CrewSettings = setting({})
+    postgres: Postgres | None = None
+    guards: dict[str, ConfiguredGuard] = setting({})  # with each rule and gate, as `rule.NAME` and `gate.NAME`
+    derived = ("guards",)
+
+    def is_on(self, guard: str) -> bool:
+        return self.guards[guard].mode != "off"
+
+    def settings(self, guard: str, kind: type[T]) -> T:
+        return decode(kind, self.guards[guard].table)
+
+    def gates_at(self, occasion: str) -> list[Gate]:
+        return [gate for gate in self.gate.values() if occasion in gate.when]

@@ -1,0 +1,136 @@
+"""What a guard can learn beyond its event. These classes answer "unknown"; `service/` has those that know."""
+
+from __future__ import annotations
+
+
+class Files:
+    def read(self, path: str) -> str | None:
+        """A file's text: empty if it does not exist, None if that is unknown."""
+        return None
+
+    def before(self, change: FileChange) -> str | None:
+        """The text that a change replaces."""
+        return self.read(change.path) if change.before is None else change.before
+
+    def kind(self, path: str) -> str:
+        """Either "file" or "folder", or empty if there is nothing."""
+        return ""
+
+    def size(self, path: str) -> int:
+        return 0
+
+    def glob(self, pattern: str, folder: str) -> list[str]:
+        return []
+
+    def is_temporary(self, path: str) -> bool:
+        return False
+
+    def protected_below(self, folder: str) -> list[str]:
+        """The protected files in a folder, leaving out those in ignored directories."""
+        return []
+
+    def script(self, command: str, cwd: str) -> Script:
+        """What a command line would run and change among these files."""
+        return Script((), (), complete=False)
+
+
+class Repository:
+    def uncommitted(self) -> dict[str, tuple[str, int]]:
+        """The files of the agent's worktree that differ from HEAD, each with git's status and its date."""
+        return {}
+
+    def ignored(self, paths: list[str]) -> set[str]:
+        return set()
+
+    def files_below(self, folder: str) -> list[str]:
+        """Those that git does not ignore."""
+        return []
+
+    def branch_at(self, folder: str) -> str:
+        return ""
+
+    def has_branch(self, name: str) -> bool:
+        return False
+
+    def gate_standings(self) -> list[str]:
+        """What is known of each gate on the worktree's content, in words."""
+        return []
+
+
+class Tasks:
+    def listed(self) -> list[Task] | None:
+        """The host's own, current task list."""
+        return None
+
+    def past(self) -> list[Task]:
+        """The host's tasks as the session's history shows them, which may go back to before handrail's time."""
+        return []
+
+    def planned(self) -> list[PlannedTask]:
+        """handrail's own tasks."""
+        return []
+
+    def current(self, origin: Origin) -> PlannedTask | None:
+        """The one that the agent was started for, or else the next of its role."""
+        if origin.task:
+            return next((task for task in self.planned() if task.id == origin.task), None)
+        if not origin.role:
+            return None
+        own = (task for task in self.planned() if task.role == origin.role and not task.waits_for)
+        return next((task for task in own if task.status in ("open", "running")), None)
+
+    def has_passed_here(self, task: PlannedTask, origin: Origin) -> bool:
+        """Whether a crew's agent has done all that it can for a task that only the supervisor may verify."""
+        return False
+
+
+class Hooks:
+    def settings_files(self) -> list[str]:
+        """The files that decide whether a host runs handrail."""
+        return []
+
+    def is_hooked(self) -> bool:
+        """Whether the host's settings, as they are on disk now, run handrail."""
+        return True
+
+    def was_installed(self) -> bool:
+        """Whether `init` is on record as having hooked the host."""
+        return False
+
+    def agent_markers(self) -> tuple[str, ...]:
+        """The variables by which git's hook knows an agent's shell."""
+        return ()
+
+
+class Key(Generic[T]):
+    """Names a piece of state and its type. It is kept for one "agent", its whole "session", or the "project"."""
+
+    def __init__(self, name: str, kind: type[T], scope: str = "agent") -> None:
+        self.name, self.kind, self.scope = name, kind, scope
+
+    def set(self, value: T) -> Remember:
+        return Remember(self.name, value, self.scope)
+
+
+def latest(table: dict[str, T], count: int) -> dict[str, T]:
+    """Its last entries, so that state stays small."""
+    return dict(list(table.items())[-count:])
+
+
+class Memory:
+    def recall(self, origin: Origin, key: Key[T]) -> T | None:
+        """What was last set: an empty value at first, None if state cannot be kept. Copy it before changing it."""
+        return None
+
+
+class Views(Record):
+    project: Project
+    now: float
+    worktree: str  # the agent's own
+    files: Files = Files()
+    repository: Repository = Repository()
+    tasks: Tasks = Tasks()
+    hooks: Hooks = Hooks()
+    memory: Memory = Memory()
+    observed: tuple[Observed, ...] = ()  # what has changed on disk
+    gates: tuple[GateResult, ...] = ()  # those that this event had to pass

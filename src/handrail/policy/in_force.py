@@ -1,0 +1,127 @@
+"""The policy in force, which is not always the one in the file.
+
+`accepted-policy.json` says which it is. `policy.json` only saves compiling it again, and may be lost at any time.
+"""
+
+from __future__ import annotations
+
+_CACHE = "policy.json"
+
+
+class _Accepted(Record):
+    tables: Json  # as they were written
+    held: int | None = None  # the fingerprint of an agent's version of the file, which does not take their place
+
+
+class _Compiled(Record):
+    stamp: list[int]
+    checksum: int
+    policy: Json
+    problem: str | None
+
+
+def read_policy(project: Project) -> Policy:
+    """The policy as it is written now. Raises PolicyError."""
+    from handrail.policy.compiler import compile_policy
+
+    return compile_policy(read_text(project.policy_file), project.policy_file)[1]
+
+
+def policy_in_force(project: Project, env: Environment, *, after_call: bool = False) -> tuple[Policy, str | None]:
+    """The file's policy, or else the last one that was accepted and what to tell the user.
+
+    A call's effects are judged by the policy that it began under, whatever it has done to the file.
+    """
+    text, record = read_text(project.policy_file), _accepted_document(project, env)
+    cache = Document(project.state_dir, _CACHE, _Compiled, env, format=2, disposable=True)
+    stored, cached = record.read(), cache.read()
+    if stored and cached and (cached.stamp, cached.checksum) == (_stamp(text, stored), _checksum(cached.policy)):
+        try:
+            return decode(Policy, cached.policy), cached.problem
+        except Malformed:
+            pass  # another version of handrail compiled it
+
+    former = stored or _from_format_1(project)
+    accepted, policy, problem = _choose(text, former, project)
+    if after_call and former and accepted.tables != former.tables:
+        return _compile_accepted(former), None
+    plain = as_plain(policy)
+    try:
+        if accepted != stored or record.is_damaged:
+            record.write(accepted)
+        cache.write(_Compiled(_stamp(text, accepted), _checksum(plain), plain, problem), durable=False)
+    except OSError:
+        pass  # the store is in the same folder, and reports it
+    return policy, problem
+
+
+def hold_policy(project: Project, env: Environment, tables: Json | None = None) -> None:
+    """Keep the accepted policy in force, or else these tables, until the file changes again."""
+    record = _accepted_document(project, env)
+    accepted = (record.read() or _from_format_1(project)) if tables is None else _Accepted(tables)
+    if accepted:
+        record.write(accepted.replace(held=fingerprint(read_text(project.policy_file) or "")))
+
+
+def release_policy(project: Project, env: Environment) -> bool:
+    """Put the file in force as it is. True if it had been held back."""
+    record = _accepted_document(project, env)
+    accepted = record.read() or _from_format_1(project)
+    was_held = bool(accepted and _is_held(read_text(project.policy_file), accepted))
+    if accepted and was_held:
+        record.write(accepted.replace(held=None))
+    policy_in_force(project, env)
+    return was_held
+
+
+def _choose(text: str | None, former: _Accepted | None, project: Project) -> tuple[_Accepted, Policy, str | None]:
+    from handrail.policy.compiler import compile_policy
+
+    former = former or _Accepted({})
+    if _is_held(text, former):
+        problem = (
+            f"{project.policy_file} was changed by an agent, so the former policy stays in force. "
+            "`handrail restore` undoes the change, and `handrail init` accepts it."
+        )
+        return former, _compile_accepted(former), problem
+    try:
+        tables, policy = compile_policy(text, project.policy_file)
+    except PolicyError as error:
+        kept = "The last valid policy stays" if former.tables else "The defaults are"
+        return former, _compile_accepted(former), f"{error} {kept} in force."
+    return _Accepted(tables), policy, None
+
+
+def _is_held(text: str | None, accepted: _Accepted) -> bool:
+    return accepted.held == fingerprint(text or "")
+
+
+def _compile_accepted(accepted: _Accepted) -> Policy:
+    from handrail.policy.compiler import compile_usable
+
+    return compile_usable(accepted.tables)
+
+
+def _accepted_document(project: Project, env: Environment) -> Document[_Accepted]:
+    return Document(project.state_dir, "accepted-policy.json", _Accepted, env)
+
+
+def _from_format_1(project: Project) -> _Accepted | None:
+    """There the cache also held the last valid policy."""
+    match read_json(os.path.join(project.state_dir, _CACHE)):
+        case {"format": 1, "written": dict(tables), "stamp": [*_, mark], "problem": problem}:
+            return _Accepted(tables, (mark or 0) if "changed by an agent" in str(problem) else None)
+    return None
+
+
+def _stamp(text: str | None, accepted: _Accepted) -> list[int]:
+    """It changes with the file and with what is accepted, and when handrail or a guard's package is installed."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    folders = [f"{package}/{name}" for name in ("guards", "model", "policy")]
+    folders += [folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)]
+    dates = (os.stat(folder).st_mtime_ns for folder in folders)
+    return [-1 if text is None else fingerprint(text), _checksum(accepted), *dates]
+
+
+def _checksum(value: object) -> int:
+    return fingerprint(to_json(value))

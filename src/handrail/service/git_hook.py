@@ -1,0 +1,69 @@
+"""Answer git's hook: put each move of a branch through the pipeline."""
+
+_GATE_SECONDS = 20.0  # git holds its locks meanwhile
+
+
+def answer_git(moves: str, env: Environment) -> Reply:
+    """`moves` holds each branch's new commit and its ref. It never raises."""
+    lines: list[str] = []
+    try:
+        refused = _judge(moves, env.replace(warn=lambda text: lines.append(f"handrail: {printable(text)}")), lines)
+    except Exception as error:  # not even the policy or the store could be reached
+        refused = False
+        lines.append(f"handrail: internal error: {printable(describe(error))}")
+    return Reply(REFUSED if refused else 0, "", "".join(f"{line}\n" for line in dict.fromkeys(lines)))
+
+
+def _judge(moves: str, env: Environment, lines: list[str]) -> bool:
+    """Whether git must refuse."""
+    real, top, git_dir = locate_command(env)
+    project = real.replace(state_dir=env.get(STATE_DIR_VARIABLE) or real.state_dir)
+    policy, problem = policy_in_force(project, env)
+    context = make_context(project, policy, env.replace(cwd=top))
+    session = next(filter(None, (env.get(host.session_variable) for host in context.hosts())), "")
+    origin = with_assignment(Origin(session, "", top), env)
+    errors: list[str] = []
+    refused = False
+    with closing(StoredJournal(context)) as journal:
+        try:
+            if policy.role and not origin.role:
+                origin = origin.replace(role=committing_role(journal, session, context.now()))
+            since = _session_began(context.replace(project=real), session)
+            transaction = Transaction(context.git(), git_dir, since, read_text(f"{script_path(real)}.deleted") or "")
+            for move in transaction.moves(moves):
+                event = transaction.event(move, policy, origin)
+                if not event:
+                    continue
+                views = disk_views(context)
+                verdict = decide(Request(event, context, views, journal, waivers_of(context), None, lambda: _GATE_SECONDS))
+                errors += verdict.errors
+                if problem:
+                    env.warn(problem)
+                lines += filter(None, (verdict.message, *verdict.notices))
+                if verdict.action is Action.BLOCK:
+                    refused = True
+                    onward = _way_forward(move, origin, context.git(), git_dir)
+                    lines.append(f"handrail: {printable(move.branch)} was not moved. {onward}")
+                    break
+        except Exception as error:
+            errors += journal.log_errors(context.now(), origin, [describe(error)])
+    lines += (f"handrail: internal error: {printable(error)}" for error in errors)
+    return refused or (bool(errors) and policy.on_error == "block")
+
+
+def _way_forward(move: Move, origin: Origin, git: Git, git_dir: Path) -> str:
+    own, onward = BRANCH_PREFIX + origin.role, way_forward(move, git, git_dir)
+    if origin.slot and move.branch != own:
+        return f"Nothing is lost. Commit on your own branch: `git switch {own}`."
+    return onward
+
+
+def _session_began(context: Context, session: str) -> float:
+    """For a session that sent no event: when the latest one began, or else when git was hooked."""
+    if os.path.exists(os.path.join(context.project.state_dir, FILE)):
+        with closing(StoredJournal(context)) as journal:
+            for name in (session, ""):
+                began = journal.recall(Origin(name), BEGAN)
+                if began and began.time:
+                    return began.time
+    return os.path.getmtime(script_path(context.project))

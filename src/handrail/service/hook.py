@@ -1,0 +1,126 @@
+"""Answer an agent's hook: find the project and its policy, and put the host's event through the pipeline."""
+
+from __future__ import annotations
+
+_GIT_SECONDS = TIMEOUT_SECONDS - 5  # so that a git that hangs is reported before the host gives up in silence
+
+
+def answer(payload: Payload, hooks: type[HostHooks] = HostHooks) -> Verdict:
+    """It never raises."""
+    try:
+        return _answer(payload, hooks)
+    except Exception as error:  # not even the policy or the store could be reached
+        return Verdict(notices=(f"handrail: internal error: {printable(describe(error))}",))
+
+
+def _answer(payload: Payload, hooks: type[HostHooks]) -> Verdict:
+    problems: list[str] = []
+    env = payload.env.replace(cwd=payload.origin.cwd, warn=problems.append)
+    if payload.name != payload.host.turn_end:  # there the gates have a budget of their own
+        env = env.replace(deadline=time.monotonic() + _GIT_SECONDS)
+    project = _project_of(payload.project_dir, env)
+    policy, problem = policy_in_force(project, env, after_call=payload.after_call)
+    if problem:
+        problems.append(problem)
+    context = make_context(project, policy, env)
+    journal = StoredJournal(context, is_sign_of_life=True)
+    try:
+        verdict = _judge(payload, context, hooks(context, payload.host), journal)
+    except Exception as error:
+        message = str(error) if isinstance(error, BadPayload) else describe(error)
+        verdict = Verdict(errors=journal.log_errors(context.now(), payload.origin, [message]))
+    finally:
+        journal.close()
+    problems += [f"internal error: {error}" for error in verdict.errors]
+    return _with_news(_as_host_takes_it(verdict, payload, policy), problems, context, payload.origin.session)
+
+
+def _project_of(folder: str, env: Environment) -> Project:
+    """`prove` points the hook at throwaway folders, to leave no trace."""
+    project, state_dir = find_project(folder, env), env.get(STATE_DIR_VARIABLE)
+    if state_dir and env.get(SCRATCH_VARIABLE):
+        return project.replace(root=env.get(SCRATCH_VARIABLE), git_dir=None, state_dir=state_dir)
+    return project.replace(state_dir=state_dir) if state_dir else project
+
+
+def _judge(payload: Payload, context: Context, hooks: HostHooks, journal: StoredJournal) -> Verdict:
+    payload.know_roles(context.policy.role)
+    event = payload.event(journal)
+    verdict = decide(_request(event, payload, context, hooks, journal)) if event else Verdict()
+    updates = payload.note(verdict, context)
+    if updates or not event:
+        journal.commit(Event(payload.origin), updates, (), insist=True)
+    if journal.failure and journal.failure not in verdict.errors:
+        return verdict.replace(errors=(*verdict.errors, journal.failure))
+    return verdict
+
+
+def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks, journal: Journal) -> Request:
+    env, project, now = context.env, context.project, context.now()
+    # A rehearsal must not copy or restore the user's files, or run their gates.
+    is_rehearsal = bool(env.get(STATE_DIR_VARIABLE))
+    if not is_rehearsal:
+        _keep_git_hooked(event, context, hooks)
+    watch = _watch(event, context, hooks, now) if env.get(SCRATCH_VARIABLE) or not is_rehearsal else None
+    # An agent's own worktree is the one that it began in. Only from the main checkout may it have entered another.
+    began_in = project.top_of(payload.project_dir)
+    own = context if began_in == project.root else context.at(began_in)
+    files, tasks = DiskFiles(context, hooks, watch), ProjectTasks(own, payload.tasks())
+    views = Views(project, now, own.top, files, GitRepository(own), tasks, hooks)
+
+    def gate_seconds() -> float:
+        patience = hooks.seconds_at_turn_end()
+        return patience - min(patience / 2, 10) - (context.now() - now)
+
+    return Request(event, context, views, journal, waivers_of(context), watch, None if is_rehearsal else gate_seconds)
+
+
+def _watch(event: Event, context: Context, hooks: Hooks, now: float) -> Watch | None:
+    is_call = isinstance(event, BeforeCall | AfterCall) and event.call.opaque
+    if not (is_call or isinstance(event, SessionStart | BackgroundEnd | TurnEnd)):
+        return None
+    from handrail.service.watch import Watch
+
+    try:
+        return Watch(context, hooks, now)
+    except OSError:
+        return None  # the store is in the same folder, and reports it
+
+
+def _keep_git_hooked(event: Event, context: Context, hooks: Hooks) -> None:
+    """A teammate's clone, a new worktree, a hook manager or a full disk may have left git without a whole hook."""
+    project = context.project
+    if isinstance(event, SessionStart):
+        is_due = os.path.exists(script_path(project)) or (os.path.exists(project.policy_file) and hooks.is_hooked())
+    else:
+        is_due = isinstance(event, BeforeCall) and event.call.opaque and needs_repair(project)
+    if is_due and project.git_dir:
+        from handrail.hosts.git.install import is_wanted, keep_hooked
+
+        try:
+            problem = keep_hooked(context) if is_wanted(context.policy) else None
+        except OSError as error:
+            problem = f"git could not be hooked: {error}"
+        if problem:
+            context.env.warn(problem)
+
+
+def _as_host_takes_it(verdict: Verdict, payload: Payload, policy: Policy) -> Verdict:
+    if verdict.action is Action.ASK and not payload.can_ask:
+        return verdict.replace(action=Action.BLOCK)
+    if verdict.errors and payload.before_call and policy.on_error == "block" and verdict.action < Action.BLOCK:
+        advice = "Stop and tell the user, who can run `handrail doctor`."
+        finding = Finding("handrail failed, and the policy says to block when it does", verdict.errors, advice)
+        return Verdict(Action.BLOCK, render([finding], "on_error"), verdict.notices)
+    return verdict
+
+
+def _with_news(verdict: Verdict, problems: list[str], context: Context, session: str) -> Verdict:
+    """The user hears of each problem once a session."""
+    if not problems:
+        return verdict
+    from handrail.store.notices import is_news
+
+    texts = dict.fromkeys(map(printable, problems))
+    news = [f"handrail: {text}" for text in texts if is_news(context.project.state_dir, context.env, session, text)]
+    return verdict.replace(notices=(*verdict.notices, *news), errors=())

@@ -1,0 +1,110 @@
+"""Gather, judge and commit.
+
+Gathering and judging hold no lock, however slow they are. The commit takes the locks for a moment, and checks that
+what was read still holds. If another hook has got in between, the event is judged again on what is now quick to read.
+"""
+
+from __future__ import annotations
+
+_ATTEMPTS = 20  # each one that fails means that another hook has finished
+
+
+class Request(Record):
+    """Callers differ in the sources that they plug in, and not in the steps."""
+
+    event: Event
+    context: Context
+    views: Views
+    journal: Journal  # where state and the log are kept
+    is_waived: Callable[[str, str | None], bool]
+    watch: Watch | None = None  # without one, the disk is not looked at
+    gate_seconds: Callable[[], float] | None = None  # how long gates may take; without it, none is run
+
+
+def dry_request(event: Event, context: Context) -> Request:
+    """It reads the real disk, and leaves no trace."""
+    return Request(event, context, disk_views(context), Journal(), waivers_of(context))
+
+
+def decide(request: Request) -> Verdict:
+    """A failing guard, source or store costs only its own part, and is named in the verdict's `errors`."""
+    errors = Errors()
+    event, views = _gather(request, errors)
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        if request.watch:
+            views = views.replace(observed=())
+            with errors.shield("looking at the disk"):
+                views = views.replace(observed=request.watch.look(event))
+        judgement = judge(event, request.context.policy, views, request.is_waived, errors.shield)
+        try:
+            _commit(request, judgement, errors, insist=not attempts_left)
+            break
+        except Outdated:
+            continue
+    if request.watch and request.watch.failure:
+        errors.add(request.watch.failure)
+    return judgement.verdict.replace(errors=request.journal.log_errors(views.now, event.origin, errors.messages))
+
+
+def _gather(request: Request, errors: Errors) -> tuple[Event, Views]:
+    event, views = request.event, request.views.replace(memory=request.journal)
+    if isinstance(event, BeforeCall) and event.call.command is not None:
+        with errors.shield("reading the command"):
+            script = views.files.script(event.call.command, event.origin.cwd)
+            call = event.call.replace(commands=script.commands, changes=script.changes, past_limits=script.past_limits)
+            event = event.replace(call=call)
+    if request.gate_seconds and isinstance(event, Commit | TurnEnd) and request.context.policy.gate:
+        with errors.shield("running the gates"):
+            from handrail.service.gates import run_due_gates
+
+            views = views.replace(gates=run_due_gates(event, request.context, request.gate_seconds, request.is_waived))
+    return event, views
+
+
+def _commit(request: Request, judgement: Judgement, errors: Errors, *, insist: bool) -> None:
+    """Raises Outdated, unless told to `insist`."""
+    context, journal, watch = request.context, request.journal, request.watch
+    could_save = not journal.failure
+    try:
+        if watch:
+            watch.lock(insist=insist)
+        journal.commit(request.event, judgement.updates, judgement.entries, insist=insist)
+        if could_save and journal.failure and judgement.updates and judgement.verdict.action >= Action.ASK:
+            raise Outdated  # a block that rests on a count which cannot go up might never be lifted
+        for finding in judgement.remedies:
+            with errors.shield(f"the remedy `{finding.remedy}`"):
+                if finding.remedy == "hold":
+                    hold_policy(context.project, context.env)
+                if watch and finding.observed:
+                    watch.remedy(finding.observed, restore=finding.remedy == "restore")
+        if watch:
+            watch.save()
+    finally:
+        if watch:
+            watch.unlock()
+
+
+class Errors:
+    """handrail's own failures during one event."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+        self._step = ""
+
+    def add(self, message: str) -> None:
+        if message not in self.messages:
+            self.messages.append(message)
+
+    def shield(self, step: str) -> Errors:
+        """For a `with` block, whose crash is noted and goes no further."""
+        self._step = step
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if not isinstance(error, Exception | SystemExit):  # a guard's exit status must never become a verdict
+            return False
+        self.add(f"{self._step} crashed: {describe(error)}")
+        return True

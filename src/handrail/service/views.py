@@ -1,0 +1,200 @@
+"""The views that know the real disk. Each reads a thing once, when a guard first asks, and writes nothing."""
+
+from __future__ import annotations
+
+
+def disk_views(context: Context, hooks: Hooks | None = None) -> Views:
+    """By default with the hooks of the project's first host."""
+    hooks = hooks or HostHooks(context, first_installed(context))
+    files = DiskFiles(context, hooks)
+    return Views(context.project, context.now(), context.top, files, GitRepository(context), ProjectTasks(context), hooks)
+
+
+def waivers_of(context: Context) -> Callable[[str, str | None], bool]:
+    """Whether a guard is waived for a path."""
+
+    @cache
+    def waivers() -> list[Waiver]:
+        from handrail.store.waivers import current_waivers
+
+        return current_waivers(context)
+
+    return lambda guard, path: any(waiver.covers(guard, path, context.project) for waiver in waivers())
+
+
+class DiskFiles(Files):
+    def __init__(self, context: Context, hooks: Hooks, watch: Watch | None = None) -> None:
+        self._context, self._hooks, self._watch = context, hooks, watch
+
+    def read(self, path: str) -> str | None:
+        return read_text(path)
+
+    def kind(self, path: str) -> str:
+        return kind_of(path)
+
+    def size(self, path: str) -> int:
+        return os.path.getsize(path) if os.path.isfile(path) else 0
+
+    def glob(self, pattern: str, folder: str) -> list[str]:
+        from glob import glob
+
+        return sorted(glob(expand_home(pattern, self._context.env.home), root_dir=folder, recursive=True))
+
+    def is_temporary(self, path: str) -> bool:
+        """The nearest of the temp folders and the home folder decides, since one may lie in another."""
+        env = self._context.env
+        temp = {os.path.realpath(folder) for folder in (env.temp, "/tmp", "/var/tmp")}
+        holders = (folder for folder in (*temp, os.path.realpath(env.home)) if path.startswith(f"{folder}/"))
+        return max(holders, key=len, default="") in temp
+
+    def protected_below(self, folder: str) -> list[str]:
+        listed = self._watch.ledger.files if self._watch and self._watch.ledger else self._watched
+        return [path for path in listed if path.startswith(os.path.join(folder, ""))]
+
+    def script(self, command: str, cwd: str) -> Script:
+        from handrail.shell.walk import read_script
+
+        return read_script(command, cwd, self._context.env)
+
+    @cached_property
+    def _watched(self) -> list[str]:
+        from handrail.service.watch import survey_of
+
+        return survey_of(self._context, self._hooks).expand().trail.files
+
+
+class GitRepository(Repository):
+    """That of the context's worktree."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._top = context, context.top
+        self._uncommitted: dict[str, tuple[str, int]] | None = None
+
+    def uncommitted(self) -> dict[str, tuple[str, int]]:
+        if self._uncommitted is None:
+            in_git = self._context.project.git_dir
+            rows = self._context.git().paths("status", "--untracked-files=all", "--no-renames") if in_git else []
+            status = {os.path.join(self._top, row[3:]): row[:2] for row in rows if not row.endswith("/")}
+            self._uncommitted = {
+                path: (code, os.lstat(path).st_mtime_ns if os.path.lexists(path) else 0)
+                for path, code in status.items()
+                if not (code == "??" and self._is_clutter(path))
+            }
+        return self._uncommitted
+
+    def ignored(self, paths: list[str]) -> set[str]:
+        inside = [path for path in paths if path.startswith(f"{self._top}/")]
+        listing = "".join(f"{path}\0" for path in inside)
+        answer = self._context.git().line("check-ignore", "-z", "--stdin", stdin=listing) if inside else ""
+        return {*answer.split("\0")[:-1], *filter(self._is_clutter, inside)}
+
+    def files_below(self, folder: str) -> list[str]:
+        if not os.path.isdir(folder):
+            return []
+        if not self._context.project.git_dir or "/.git/" in f"{folder}/":
+            return [os.path.join(folder, "*")]
+        names = self._context.git(folder).paths("ls-files", "--cached", "--others", "--exclude-standard")
+        return [os.path.join(folder, name) for name in names]
+
+    def branch_at(self, folder: str) -> str:
+        return self._context.git(folder).line("branch", "--show-current")
+
+    def has_branch(self, name: str) -> bool:
+        return bool(self._context.git().commit(f"refs/heads/{name}"))
+
+    def gate_standings(self) -> list[str]:
+        return self._standings if self._context.policy.gate else []
+
+    @cached_property
+    def _standings(self) -> list[str]:
+        from handrail.gates.runner import standing
+        from handrail.gates.tree import Tree
+
+        tree = Tree(self._context)
+        return [standing(gate, tree) for gate in self._context.policy.gate.values()]
+
+    def _is_clutter(self, path: str) -> bool:
+        return not set(CLUTTER).isdisjoint(path[len(self._top) :].split("/"))
+
+
+class ProjectTasks(Tasks):
+    """handrail's own tasks, and those that the `host` knows of."""
+
+    def __init__(self, context: Context, host: Tasks | None = None) -> None:
+        self._context, self._host = context, host or Tasks()
+
+    def listed(self) -> list[Task] | None:
+        return self._host.listed()
+
+    def past(self) -> list[Task]:
+        return self._host.past()
+
+    def planned(self) -> list[PlannedTask]:
+        return self._planned
+
+    def has_passed_here(self, task: PlannedTask, origin: Origin) -> bool:
+        if not (origin.slot and task.status == "running"):
+            return False
+        from handrail.gates.tree import Tree
+        from handrail.tasks.accept import content_of
+
+        is_reviewer = origin.role != task.role
+        return is_reviewer or task.record.passed_on == content_of(Tree(self._context))
+
+    @cached_property
+    def _planned(self) -> list[PlannedTask]:
+        context = self._context
+        if not os.path.isdir(os.path.join(context.project.root, context.policy.tasks.dir)):
+            return []
+        from handrail.tasks.in_force import tasks_in_force
+        from handrail.tasks.records import with_records
+
+        return with_records(context, tasks_in_force(context))
+
+
+class HostHooks(Hooks):
+    def __init__(self, context: Context, host: Host) -> None:
+        self._context, self._host = context, host
+
+    def settings_files(self) -> list[str]:
+        """Its own, and then those through which `init` has hooked other hosts."""
+        return self._files
+
+    def is_hooked(self) -> bool:
+        return self._setup.is_whole()
+
+    def was_installed(self) -> bool:
+        return self._setup.was_installed()
+
+    def agent_markers(self) -> tuple[str, ...]:
+        return self._context.agent_markers()
+
+    def seconds_at_turn_end(self) -> float:
+        """After which the host gives up on the hook and lets the turn end."""
+        return self._setup.wiring().seconds_at_turn_end()
+
+    @cached_property
+    def _files(self) -> list[str]:
+        others = ((name, scope) for name, scope in _installed(self._context) if name != self._host.name)
+        paths = (host_named(name).hook_path(scope, self._context) for name, scope in others)
+        return [*self._host.settings_files(self._context), *paths]
+
+    @cached_property
+    def _setup(self) -> Setup:
+        from handrail.service.setup import Setup
+
+        return Setup(self._context, self._host)
+
+
+def first_installed(context: Context) -> Host:
+    return host_named(next((name for name, _ in _installed(context)), HOSTS[0]))
+
+
+def _installed(context: Context) -> Iterator[tuple[str, str]]:
+    """Each host and scope that `init` has hooked in this project."""
+    places = ((name, scope) for name in HOSTS for scope in ("local", "project"))
+    return (place for place in places if os.path.exists(f"{context.project.state_dir}/{receipt_name(*place)}"))
+
+
+def receipt_name(host: str, scope: str) -> str:
+    return f"installed-{host}-{scope}.json"

@@ -1,0 +1,131 @@
+"""What really changed on disk during a call.
+
+The patterns are expanded to a list at the start of a session and, if the tree has gained a folder or a match, at the
+end of a turn. A call only stats that list, its folders and the call's own targets.
+"""
+
+from __future__ import annotations
+
+_CALLS_KEPT = 50
+_WINDOWS_KEPT = 500
+
+Changes = dict[str, Version | None]  # the former version of each file that has changed
+
+
+class Look:
+    """One event's look at one worktree. It takes no lock, and changes the ledger only in memory."""
+
+    def __init__(self, context: Context, survey: Survey, ledger: Ledger, now: float) -> None:
+        self.context, self.survey, self.ledger, self.now = context, survey, ledger, now
+
+    def observe(self, event: Event) -> list[Observed]:
+        ledger, name = self.ledger, event.origin.session
+        session = ledger.sessions.pop(name, Session())
+        if ledger.patterns != self.survey.fingerprint or isinstance(event, SessionStart):
+            self._absorb(self._look(self._expand()))
+        observed = []
+        if isinstance(event, BeforeCall):
+            observed = self._before(event, session)
+        elif isinstance(event, AfterCall):
+            call = ledger.calls.pop(f"{name} {event.call.id}", RunningCall(self.now, {}))
+            session = session.replace(windows=(*session.windows, (call.began, self.now))[-_WINDOWS_KEPT:])
+            if event.outcome.running or call.detaches:
+                session = session.replace(background=(*session.background, event.call.id)[-_CALLS_KEPT:])
+            is_certain = not ledger.is_behind  # or else the change may be older than this call
+            changed = self._look() | call.found
+            observed = self._blame(changed, restorable=is_certain and not session.background, certain=is_certain)
+        elif isinstance(event, BackgroundEnd) and session.background:
+            session = session.replace(background=tuple(id for id in session.background if id != event.call_id))
+            observed = self._blame(self._look(), restorable=False, certain=False)
+        elif isinstance(event, TurnEnd):
+            observed = self._end_turn(session) if session.windows or session.background else []
+            session = Session(session.background if event.background else ())
+        ledger.sessions = latest({**ledger.sessions, name: session}, _CALLS_KEPT)
+        return observed
+
+    def _before(self, event: BeforeCall, session: Session) -> list[Observed]:
+        ledger = self.ledger
+        targets = self.survey.select(change.path for change in event.call.changes if not change.tree)
+        self._absorb(self._refresh([path for path in targets if path not in ledger.files]))
+        observed = []
+        if session.background:
+            observed = self._blame(self._look(), restorable=False, certain=False)
+        else:
+            self._absorb(self._look())
+        ledger.calls[f"{event.origin.session} {event.call.id}"] = RunningCall(self.now, {}, _detaches(event.call))
+        ledger.calls = latest(ledger.calls, _CALLS_KEPT)
+        return observed
+
+    def _end_turn(self, session: Session) -> list[Observed]:
+        known = set(self.ledger.files)
+        trail = self.ledger.last_trail(self.now)
+        holds = trail.patterns == self.survey.fingerprint and trail.still_holds(self.survey.watched)
+        changed = self._look(trail.files if holds else self._expand())
+        if session.background:
+            return self._blame(changed, restorable=False, certain=False)
+
+        def made_by_a_call(path: str) -> bool:
+            return path not in known and any(start <= os.lstat(path).st_ctime <= end for start, end in session.windows)
+
+        late = {path: changed.pop(path) for path in list(changed) if made_by_a_call(path)}
+        self._absorb(changed)
+        self.ledger.prune(self.now)
+        return self._blame(late, restorable=False, certain=True)
+
+    def _expand(self) -> list[str]:
+        ledger, expansion = self.ledger, self.survey.expansion
+        if ledger.patterns != self.survey.fingerprint:
+            ledger.files.clear()
+        ledger.patterns, ledger.folders, ledger.trail = self.survey.fingerprint, dict(expansion.folders), expansion.trail
+        return expansion.trail.files
+
+    def _look(self, also: Iterable[str] = ()) -> Changes:
+        return self._refresh([*also, *self.ledger.files, *self.survey.named, *self.survey.newcomers(self.ledger.folders)])
+
+    def _refresh(self, paths: list[str]) -> Changes:
+        former = {path: self.ledger.files.get(path) for path in paths}
+        return {path: version for path, version in former.items() if self.ledger.refresh(path, self.survey.is_kept)}
+
+    def _absorb(self, changed: Changes) -> None:
+        """Take changes as a person's, unless a call that is still running turns out to have made them."""
+        for path, former in changed.items():
+            self.ledger.pending.pop(path, None)
+            for call in self.ledger.calls.values() if self.ledger.surveyed else ():
+                call.found.setdefault(path, former)
+
+    def _blame(self, changed: Changes, *, restorable: bool, certain: bool) -> list[Observed]:
+        if not changed:
+            return []
+        from handrail.watch.head import following_head
+
+        ledger, project = self.ledger, self.context.project
+        for path in changed:
+            ledger.forget_found(path)
+        changed = {path: former for path, former in changed.items() if not ledger.is_at(path, former)}
+        excused = {path for path in changed if path in ledger.pending and ledger.is_at(path, ledger.pending[path])}
+        if project.git_dir:
+            excused |= following_head(self.survey.git_at(ledger.moment_of(changed)), changed, ledger)
+        observed = []
+        for path, former in changed.items():
+            if path in excused:
+                ledger.pending.pop(path, None)
+                continue
+            current, copy = ledger.files.get(path), ledger.backups.copy_of(former)
+            observed.append(
+                Observed(
+                    path,
+                    what="created" if not former else "changed" if current else "deleted",
+                    before=former,
+                    after=current,
+                    old_copy=copy,
+                    keep_at=ledger.backups.place_for(path, project.relative(patterns.resolve_folders(path))),
+                    restorable=restorable and (not former or bool(copy)),
+                    certain=certain,
+                )
+            )
+        return observed
+
+
+def _detaches(call: Call) -> bool:
+    """It leaves a process running, with `&`."""
+    return any(each.then == "&" for each in call.commands) and all(each.program != "wait" for each in call.commands)
