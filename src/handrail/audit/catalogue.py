@@ -60,12 +60,16 @@ class Catalogue:
     def missing(self, entry: Entrypoint) -> list[str]:
         """What the entry names and the project lacks, in words."""
         if entry.kind == "script":
-            return [f"there is no script {self._name(entry.path)}"] * (not any(map(os.path.exists, _spellings(entry))))
+            if any(map(os.path.exists, _spellings(entry))):
+                return []
+            return [f"there is no script {self._name(entry.path)}"]
         if entry.kind == "package":
             found = any(entry.names[0] in scripts for _, scripts in self._packages(entry))
             is_default = entry.names[0] == "start" and os.path.exists(f"{entry.folder}/server.js")
             is_default |= entry.may_be_program and self._has_program(entry)
-            return [f"package.json has no script {entry.names[0]}"] * (not found and not is_default)
+            if found or is_default:
+                return []
+            return [f"package.json has no script {entry.names[0]}"]
         if not (makefile := self._makefile(entry)):
             return [f"there is no Makefile for `{' '.join(('make', *entry.names))}`"]
         absent = (

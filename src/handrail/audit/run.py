@@ -50,7 +50,10 @@ def audit_tree(tree: Tree, policy: Json, progress: Callable[[str], None]) -> Rep
             except SetupFailed as error:
                 report.flaws.append(Flaw("output", name, 1, f"it could not be run: {error}", error.run.excerpt))
     if not report.examined["commands"]:
-        report.notes.append("no console block was run" + "; list documents in [audit] docs" * (not listed))
+        note = "no console block was run"
+        if not listed:
+            note += "; list documents in [audit] docs"
+        report.notes.append(note)
     if not report.examined.total():
         report.flaws.append(Flaw("empty", POLICY_FILE, 1, "there was nothing to examine"))
     report.flaws = list(dict.fromkeys(report.flaws))
@@ -66,7 +69,8 @@ def _audit_workflows(steps: list[Snippet], tree: Tree, policy: Json, catalogue: 
     report.flaws += missing_names([*own, *package_scripts], catalogue, is_document=False)[0]
     report.examined.update(steps=len(steps), gates=len(gates))
     if not steps:
-        report.notes += ["there is no GitHub workflow, so it is unknown whether CI runs the gates"] * bool(gates)
+        if gates:
+            report.notes.append("there is no GitHub workflow, so it is unknown whether CI runs the gates")
         return
     reach = workflows.Reach(steps, catalogue)
     for gate, snippet in zip(gates, own, strict=True):

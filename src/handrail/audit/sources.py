@@ -39,7 +39,7 @@ def read_document(top: Path, name: str) -> list[Snippet]:
         line = token.map[0] + 1 if token.map else 1
         language = re.split(r"[\s{,]", token.info.strip().lower())[0]
         if token.type in ("fence", "code_block") and not is_skipped:
-            first = line + (token.type == "fence")
+            first = line + 1 if token.type == "fence" else line
             if language in _SESSIONS:
                 snippets += _session(name, first, token.content)
             elif language in _SHELLS and re.search(r"(?m)^\$ ", token.content):
@@ -47,7 +47,8 @@ def read_document(top: Path, name: str) -> list[Snippet]:
             elif language in _SHELLS:
                 snippets.append(Snippet(name, first, token.content, is_inline=not language))
         for child in (token.children or ()) if not _SKIP.search(token.content) else ():
-            line += child.type in ("softbreak", "hardbreak")
+            if child.type in ("softbreak", "hardbreak"):
+                line += 1
             if child.type == "code_inline":
                 snippets.append(Snippet(name, line, child.content.removeprefix("$ "), is_inline=True))
         is_skipped = token.type == "html_block" and bool(_SKIP.search(token.content))
@@ -98,10 +99,13 @@ def read_workflow(top: Path, name: str) -> list[Snippet]:
             if not re.match(r"$|(ba|z)?sh\b", shell) or _text(keys.get("if")) == "false":
                 continue
             is_tolerated = any(_is_true(_table(node).get("continue-on-error")) for node in (job, step))
+            line = (run or step).start_mark.line + 1
+            if getattr(run, "style", None) in ("|", ">"):
+                line += 1  # the text of a block starts below its marker
             snippets.append(
                 Snippet(
                     name,
-                    (run or step).start_mark.line + 1 + (getattr(run, "style", None) in ("|", ">")),
+                    line,
                     _without_expressions(_text(run)),
                     folder=_without_expressions(_text(keys.get("working-directory"))),
                     pipefail=shell == "bash" or "pipefail" in shell,  # the default shell is bash without it

@@ -108,7 +108,8 @@ def _swallowed(at: int, commands: tuple[Command, ...], snippet: Snippet) -> str 
         return None
     if commands[end].then == "||" and later and later[0].program in (*_HARMLESS, "exit"):
         rest_of_line = re.search(r"\|\|\s*(true|:|exit 0|echo|printf)", snippet.text)
-        in_make = " or a leading `-`" * snippet.file.lower().endswith(("makefile", ".mk"))
+        is_makefile = snippet.file.lower().endswith(("makefile", ".mk"))
+        in_make = " or a leading `-`" if is_makefile else ""
         return f"`|| {rest_of_line[1]}`{in_make} hides its status" if rest_of_line else None
     stops_on_error = not snippet.file.endswith(("package.json", POLICY_FILE)) or "set -" in snippet.text
     if not stops_on_error and later and all(command.program in (*_HARMLESS, "exit") for command in later):

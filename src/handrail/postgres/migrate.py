@@ -53,4 +53,7 @@ def _explain(script: Script, statement: Statement, error: psycopg.Error) -> str:
     message = facts.message_primary or str(error)
     said = ". ".join(part.rstrip(".") for part in (message, facts.message_detail, facts.message_hint) if part)
     is_platform = re.search(r'(?:role "(?:anon|authenticated|service_role)"|schema "auth") does not exist', message)
-    return f"{script.name}, line {line}: {said}." + ' For Supabase, set preset = "supabase".' * bool(is_platform)
+    explanation = f"{script.name}, line {line}: {said}."
+    if is_platform:
+        explanation += ' For Supabase, set preset = "supabase".'
+    return explanation

@@ -101,11 +101,17 @@ class Relation:
         if not row:
             return f"insert into {self.sql} default values"
         values = ", ".join(map(literal, row.values()))
-        return f"insert into {self.sql} ({self.listed(row)}){' overriding system value' * overriding} values ({values})"
+        into = f"{self.sql} ({self.listed(row)})"
+        if overriding:
+            into += " overriding system value"
+        return f"insert into {into} values ({values})"
 
     def update(self, changes: Mapping[str, str | None], where: str = "") -> str:
         assignments = ", ".join(f"{self.columns[name].sql} = {literal(value)}" for name, value in changes.items())
-        return f"update {self.sql} set {assignments}" + f" where {where}" * bool(where)
+        statement = f"update {self.sql} set {assignments}"
+        if where:
+            statement += f" where {where}"
+        return statement
 
 
 @dataclass(eq=False)

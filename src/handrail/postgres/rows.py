@@ -111,13 +111,15 @@ class RowMaker:
         found: list[str | None] = [row[name]] if name in row else []
         targets = [(target, to[names.index(name)]) for names, target, to in self.links(table) if name in names]
         if name in people.columns(table):
-            found += [people.newcomer] * (table not in people.profiles and table.key != (name,))
+            if table not in people.profiles and table.key != (name,):
+                found.append(people.newcomer)
         elif targets:
             target, target_name = targets[0]
             found += [each[target_name] for each in self._examples(target, (target_name,))]
         else:
             found += self.options(table, column, hints, self._number(len(self._numbers)))
-        found[1:1] = [None] * (not column.required)
+        if not column.required:
+            found.insert(1, None)
         return list(dict.fromkeys(found)) or [None]
 
     def _examples(self, table: Relation, names: tuple[str, ...]) -> Iterator[Row]:

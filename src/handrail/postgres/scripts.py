@@ -105,9 +105,15 @@ def _statements(name: str, text: str) -> Iterator[Statement]:
             if token["meta"]:
                 raise UserError(f"{name}, line {line}: {token[0].split()[0]} is a command of psql, and not SQL.")
             start = token.start()
-        depth += (token[0] == "(") - (token[0] == ")")
+        if token[0] == "(":
+            depth += 1
+        elif token[0] == ")":
+            depth -= 1
         # The body of BEGIN ATOMIC holds semicolons, and CASE has an END of its own.
-        blocks += (previous, word) == ("begin", "atomic") or (blocks and (word == "case") - (word == "end"))
+        if (previous, word) == ("begin", "atomic") or (blocks and word == "case"):
+            blocks += 1
+        elif blocks and word == "end":
+            blocks -= 1
         if token[0] == ";" and depth <= 0 and not blocks:
             statement, data = text[start : token.start()], None
             if re.match(r"(?is)copy\b.*\bfrom\s+stdin\b", statement) and (rows := _COPY_DATA.match(text, position)):

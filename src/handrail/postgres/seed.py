@@ -64,11 +64,14 @@ class Population:
         if is_nobodys and (rows := self._read(table, "true", 2)):
             self.shared.add(table)
             for user in (people.owner, people.other, people.stranger, people.newcomer, *self.guests):
-                self.maker.known[table, user] = rows[-(user == people.other)]
+                self.maker.known[table, user] = rows[-1] if user == people.other else rows[0]
             return
         for guest in self.guests:
             self._adopt(table, guest)
-        for user in (people.owner, people.other, *[people.stranger, people.newcomer] * (table in people.profiles)):
+        users = [people.owner, people.other]
+        if table in people.profiles:
+            users += [people.stranger, people.newcomer]
+        for user in users:
             insert = partial(self._insert, table, user)
             outcome = self.maker.solve(table, self.maker.draft(table, user), insert, self._writable(table))[1]
             if not outcome.ok and not self._adopt(table, user) and user == people.owner:
@@ -94,9 +97,8 @@ class Population:
         return bool(rows)
 
     def _read(self, table: Relation, condition: str, limit: int) -> list[Row]:
-        query = (
-            f"select {_as_text(table)} from {'only ' * (table.kind == 'r')}{table.sql} where {condition} limit {limit}"
-        )
+        source = f"only {table.sql}" if table.kind == "r" else table.sql
+        query = f"select {_as_text(table)} from {source} where {condition} limit {limit}"
         return [dict(zip(table.columns, values, strict=False)) for values in self._session.attempt(query).rows]
 
 

@@ -93,7 +93,7 @@ def _update(bench: Bench, table: Relation, user: str, changes: Row) -> Outcome:
 
 def _values(bench: Bench, table: Relation, column: Column, text: str) -> list[str | None]:
     hints = beside(column, text)
-    empty: list[str | None] = [None] * (not column.required)
+    empty: list[str | None] = [] if column.required else [None]
     if column.name in bench.people.columns(table):
         return empty
     if column.name in table.columns_in("f"):

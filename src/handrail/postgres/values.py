@@ -69,7 +69,7 @@ def combinations(options: Mapping[Key, Sequence[Option]], limit: int) -> Iterato
     sizes = [len(each) for each in options.values()]
     places, dice = range(len(sizes)), random.Random(0)
     singles = (
-        tuple(index * (place == changed) for place in places)
+        tuple(index if place == changed else 0 for place in places)
         for index in range(1, max(sizes, default=0))
         for changed in places
         if index < sizes[changed]

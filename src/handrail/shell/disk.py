@@ -91,7 +91,8 @@ class Disk:
                 if fnmatchcase(name, piece) and (piece[0] == "." or name[0] != ".")
             ]
         wanted = ("folder",) if pattern.endswith("/") else ("file", "folder")
-        return [path + "/" * pattern.endswith("/") for path in found if self.kind(locate(path, cwd) or "") in wanted]
+        suffix = "/" if pattern.endswith("/") else ""
+        return [path + suffix for path in found if self.kind(locate(path, cwd) or "") in wanted]
 
 
 def locate(word: str, cwd: str) -> str | None:

@@ -72,7 +72,10 @@ def makefile_in(folder: str) -> str | None:
 
 
 def _package_script(command: Command) -> Entrypoint | None:
-    options = Options(command.args, _PACKAGE_OPTIONS.replace("-w ", "-w " * (command.program == "npm")))
+    with_value = _PACKAGE_OPTIONS
+    if command.program != "npm":
+        with_value = with_value.replace("-w ", "")
+    options = Options(command.args, with_value)
     verb, name, *_ = (*options.operands[: options.separator], "", "")
     is_lax = command.program in ("pnpm", "yarn")
     if verb not in ("run", "run-script"):

@@ -29,7 +29,10 @@ def _changes(kind: str, path: str, lines: list[str]) -> list[FileChange]:
         return [removal]
     edits = _edits(lines)
     if target := next((line.removeprefix(_MOVE).strip() for line in lines if line.startswith(_MOVE)), ""):
-        return [FileChange(target, source=path), *[FileChange(target, edits=edits)] * bool(edits), removal]
+        changes = [FileChange(target, source=path)]
+        if edits:
+            changes.append(FileChange(target, edits=edits))
+        return [*changes, removal]
     return [FileChange(path, edits=edits)]
 
 

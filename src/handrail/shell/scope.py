@@ -54,7 +54,8 @@ class Scope:
                 folder = "".join(self.variables.get("OLDPWD" if folder else "HOME", UNKNOWN))
             if not checked and _test(["-d", folder or "."], self.cwd, disk) is False:
                 return False
-            self.folders += [self.cwd] * (name == "pushd")
+            if name == "pushd":
+                self.folders.append(self.cwd)
             self.move(folder or ".")
         elif name == "popd":
             self.move(self.folders.pop() if self.folders else UNKNOWN)
@@ -70,7 +71,9 @@ class Scope:
 def _test(args: list[str], cwd: str, disk: Disk) -> bool | None:
     """Only whether a file exists, as in `[ -f .env ] || cp .env.example .env`."""
     negated = args[:1] == ["!"]
-    option, *words = args[negated:] or [""]
+    if negated:
+        args = args[1:]
+    option, *words = args or [""]
     kinds = {"-f": ("file",), "-d": ("folder",), "-e": ("file", "folder")}.get(option)
     path = locate(words[0], cwd) if len(words) == 1 else None
     if not (kinds and path and disk.certain and UNKNOWN not in path and disk.kind(cwd)):

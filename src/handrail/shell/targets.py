@@ -94,7 +94,9 @@ def _operands(name: str, args: list[str], command: Command) -> tuple[str, list[s
     """The folder that a program works in, and the arguments that say on what."""
     own_selectors, ignored = _TOOLS.get(name, ("", ""))
     selectors = f"{_SELECTORS} {own_selectors}"
-    folders = _FOLDERS + " -C" * (name in ("git", "make", "pnpm", "go"))
+    folders = _FOLDERS
+    if name in ("git", "make", "pnpm", "go"):
+        folders += " -C"
     if name not in _TOOLS:
         # An unknown long option probably takes the plain word after it.
         longs = [arg for arg, after in pairwise(args) if arg.startswith("--") and re.fullmatch(r"\w[\w-]*", after)]

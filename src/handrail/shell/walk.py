@@ -169,13 +169,16 @@ class _Walker:
         for redirect in redirects:
             expander, operator = self._expander(scope, setting), redirect.operator
             if operator.startswith("<<"):
-                setting = setting.replace(stdin=Stream(expander.text(redirect.target) + "\n" * (operator == "<<<")))
+                text = expander.text(redirect.target)
+                if operator == "<<<":
+                    text += "\n"
+                setting = setting.replace(stdin=Stream(text))
             elif operator in ("<", "<&"):
                 setting = setting.replace(stdin=Stream(expander.feed(redirect.target)))
-            elif (target := " ".join(expander.fields(redirect.target))) and not (
-                operator == ">&" and target.strip("-").isdigit()
-            ):
-                files += [(redirect, target)] * (target != "-" or operator != ">&")
+            elif target := " ".join(expander.fields(redirect.target)):
+                is_descriptor = operator == ">&" and (target == "-" or target.strip("-").isdigit())
+                if not is_descriptor:
+                    files.append((redirect, target))
         shell = self._process([":"], scope, setting)
         result = body(
             setting.replace(outputs=(*setting.outputs, *(shell.path(target) or target for _, target in files)))

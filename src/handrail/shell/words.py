@@ -47,7 +47,8 @@ class WordReader:
 
     def take(self, literal: str) -> bool:
         found = self.text.startswith(literal, self.at)
-        self.at += found * len(literal)
+        if found:
+            self.at += len(literal)
         return found
 
     def word(self, ends: str = WORD_ENDS, *, quoted: bool = False) -> Word:

@@ -63,7 +63,9 @@ def unwrap(argv: list[str]) -> tuple[list[str], str | None] | None:
     if name not in _WRAPPERS:
         return None
     options = Options(args, _WRAPPERS[name], in_order=True)
-    inner = options.operands[name in _LEADING_OPERAND :]
+    inner = options.operands
+    if name in _LEADING_OPERAND:
+        inner = inner[1:]
     while inner and (is_assignment(inner[0]) or inner[0] in ("-", "--")):
         inner = inner[1:]
     if not inner or (name == "command" and options.has("-v -V")):

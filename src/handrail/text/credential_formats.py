@@ -92,7 +92,7 @@ _KEY = (
 
 FORMATS = (
     *(
-        Format(kind, mark, f"(?P<body>{rest})(?!{_ALNUM})", lead="https://?" * bool(scheme))
+        Format(kind, mark, f"(?P<body>{rest})(?!{_ALNUM})", lead="https://?" if scheme else "")
         for kind, prefixes, rest in _TOKENS
         for scheme, _, mark in (prefix.rpartition("://") for prefix in prefixes.split())
     ),

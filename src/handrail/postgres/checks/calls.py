@@ -24,7 +24,10 @@ class Calls:
         listed = []
         for mode, column in self._function.parameters:
             if mode in "ibv" or (mode == "o" and self._function.kind == "p"):
-                listed.append(f"{'variadic ' * (mode == 'v')}{literal(arguments.get(column))}::{column.declared}")
+                argument = f"{literal(arguments.get(column))}::{column.declared}"
+                if mode == "v":
+                    argument = f"variadic {argument}"
+                listed.append(argument)
         call = f"{self._function.sql}({', '.join(listed)})"
         return f"call {call}" if self._function.kind == "p" else f"select {call}::text"
 
@@ -93,16 +96,21 @@ class Calls:
     def _profile_for(self, parameter: Column) -> Relation | None:
         """The profile table whose own key it is, where that differs from the user's id."""
         for table, name in self._columns_for(parameter):
-            links = (target for names, target, _ in self._bench.maker.links(table) if names == (name,))
-            for each in (*[table] * (table.key == (name,)), *links):
+            for each in self._tables_keyed_by(table, name):
                 if self._is_profile_key(each, each.key[0] if each.key else "") and sounds_like_user(parameter.name):
                     return each
         return None
 
     def _is_profile_key(self, table: Relation, name: str) -> bool:
-        links = (target for names, target, _ in self._bench.maker.links(table) if names == (name,))
-        owners = (*[table] * (table.key == (name,)), *links)
+        owners = self._tables_keyed_by(table, name)
         return any(each in self._bench.people.profiles and len(each.key) == 1 for each in owners)
+
+    def _tables_keyed_by(self, table: Relation, name: str) -> list[Relation]:
+        """Its own table if the column is the key, and then the tables that the column refers to."""
+        targets = [target for names, target, _ in self._bench.maker.links(table) if names == (name,)]
+        if table.key == (name,):
+            return [table, *targets]
+        return targets
 
     def _keys(self, parameter: Column) -> list[str]:
         return re.findall(rf"(?i)(?<![\w$]){re.escape(parameter.sql)}\s*->>?\s*'([^']+)'", self._function.source)

@@ -51,9 +51,10 @@ def _loose_path(bench: Bench, function: Function) -> Iterator[Flaw]:
     ]
     shadow = f"create temp table {bench.quoted(tables[0].bare)} ()" if tables else None
     if setting is None:
-        path = dict.fromkeys(
-            ("public", function.schema_sql, *["extensions"] * bool(bench.settings["preset"]), "pg_temp")
-        )
+        schemas = ["public", function.schema_sql]
+        if bench.settings["preset"]:
+            schemas.append("extensions")
+        path = dict.fromkeys([*schemas, "pg_temp"])
         message = "its search_path is not pinned, so a caller chooses what its unqualified names mean"
         statement = shadow or "set search_path = pg_temp, public, pg_catalog"
         yield Flaw("definers", function.name, message, role, None, statement, f"{fix}{', '.join(path)};")

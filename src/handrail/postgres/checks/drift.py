@@ -68,8 +68,10 @@ def _differences(bench: Bench, lineage: Lineage, changed: list[tuple[str, str]])
     for trait in (each for each in changed if each[0] != EXECUTE):
         name, before = trait[1], lineage.intended.get(trait)
         if trait == DEFINER:
-            kinds = ("invoker", "definer")
-            yield f"it is security {kinds[not before]}", f"alter {routine} security {kinds[bool(before)]};"
+            if before:
+                yield "it is security invoker", f"alter {routine} security definer;"
+            else:
+                yield "it is security definer", f"alter {routine} security invoker;"
         elif before is None:
             yield f"it sets {name}", f"alter {routine} reset {name};"
         else:

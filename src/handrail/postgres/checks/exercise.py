@@ -50,7 +50,8 @@ def _evaluate(bench: Bench, table: Relation, policies: list[Policy], actor: Acto
             if kind := _kind(outcome, actor):
                 blamed = _culprits(bench, table, policies, statement, actor, outcome) or policies
                 message = f"policy {', '.join(each.name for each in blamed)} fails for {actor.role}: {outcome.error}"
-                message += ". If that setting names the user, set [postgres] identity" * (outcome.code == "42704")
+                if outcome.code == "42704":
+                    message += ". If that setting names the user, set [postgres] identity"
                 fix = _mend(bench, table, blamed[0], actor.role, outcome) if kind is Flaw else None
                 return kind("policies", table.name, message, actor.role, actor.user, statement, fix, blamed[0].name)
     return None
@@ -75,7 +76,8 @@ def _culprits(
         with bench.session.undone():
             for clause in ("using", "with check"):  # each kind of policy takes one or both
                 bench.session.attempt(f"alter policy {policy.sql} on {table.sql} {clause} (true)")
-            found += [policy] * (bench.session.attempt(statement, actor).error != failure.error)
+            if bench.session.attempt(statement, actor).error != failure.error:
+                found.append(policy)
     return found
 
 

@@ -107,7 +107,8 @@ class _Trial:
             own, effects = session.observe(statement, Actor(self._role, scene.user))
             self._first = self._first or (statement, own)
             is_telling = own.ok and (bool(effects) or self._is_personal(scene, own, Actor(self._role, scene.user)))
-            self._telling += is_telling
+            if is_telling:
+                self._telling += 1
             for actor in self._strangers if own.code != _TIMEOUT else ():
                 outcome, effects = session.observe(statement, actor)
                 is_refused = outcome.code in ("42501", "28000") or bool(

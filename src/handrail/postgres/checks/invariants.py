@@ -38,10 +38,10 @@ def plant(bench: Bench) -> tuple[str, list[str]]:
         steps += [f"alter table {name} drop constraint {bench.quoted(each.name)}" for each in table.constraints_of("c")]
         steps += [f"alter table {name} disable trigger user", f"alter table {name} disable row level security"]
         for column in table.columns.values():
-            steps += [f"alter table {name} alter {column.sql} drop expression"] * (
-                column.generated and column.default != "identity"
-            )
-            steps += [f"alter table {name} alter {column.sql} type {column.type.base}"] * bool(column.type.checks)
+            if column.generated and column.default != "identity":
+                steps.append(f"alter table {name} alter {column.sql} drop expression")
+            if column.type.checks:
+                steps.append(f"alter table {name} alter {column.sql} type {column.type.base}")
         steps += [f"grant usage on schema {table.schema_sql} to public", f"grant all on {name} to public"]
     return f"{', '.join(each.name for each in tables.values())} left open to writes", [";".join(steps)]
 
@@ -110,12 +110,16 @@ class _Attack:
         hints = bench.catalog.reach(self.holds)[0]
         # Those that its own checks refuse come last: they cannot break it, but show that it was put to the test.
         found = (*islice(bench.maker.options(self.table, column, hints), 30), *candidates(column, hints, 7)[:30])
-        values: list[str | None] = [*dict.fromkeys(found), *[None] * column.required]
+        values: list[str | None] = list(dict.fromkeys(found))
+        if column.required:
+            values.append(None)
         if name in bench.people.columns(self.table):
             values = [bench.people.owner, bench.people.other]
         elif name in self.table.columns_in("f"):
             values = [(bench.population.row(self.table, bench.people.other) or {}).get(name), *values]
-        return [Keep, *[None] * (not column.required), *values]
+        if column.required:
+            return [Keep, *values]
+        return [Keep, None, *values]
 
     def _violations(self) -> int:
         rows = self.bench.session.attempt(
@@ -159,11 +163,15 @@ class _Attack:
         conditions = " ".join(each.condition for each in table.policies if each.covers(actor.role, "update"))
         changes = [each for each in changes if each and set(each) <= set(free)]
         for situation in situations(bench, f"{conditions} {table.sql} {self.holds}", _SITUATIONS) if changes else ():
-            for user in (bench.people.owner, *bench.population.guests * (not situation)):
+            users = [bench.people.owner]
+            if not situation:
+                users += bench.population.guests
+            for user in users:
                 with bench.session.undone():
                     arrange(bench, situation)
                     may_name = set(bench.population.identifiers(table)) <= set(readable)
-                    write = partial(table.update, where=bench.population.where(table, user) * may_name)
+                    where = bench.population.where(table, user) if may_name else ""
+                    write = partial(table.update, where=where)
                     if statement := self._first_to_break(bench.actor(actor.role, user), write, {}, changes, free):
                         return statement
         return None
@@ -213,7 +221,9 @@ class _Attack:
                 outcome = self.bench.session.attempt(statement, actor)
                 self.was_tested |= outcome.raised or outcome.code in _REFUSALS
                 if self._violations() > before:
-                    return statement + f" -- with {variant - 2} like it before" * (variant > 2)
+                    if variant > 2:
+                        statement += f" -- with {variant - 2} like it before"
+                    return statement
         return None
 
     def _first_to_break(

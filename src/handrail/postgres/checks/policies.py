@@ -80,7 +80,9 @@ def _unreached(bench: Bench, table: Relation, policy: Policy) -> Iterator[Flaw]:
         return
     privileges = "select" if role in blind else ", ".join(COMMANDS if policy.command == "all" else [command])
     names = ", ".join(map(bench.quoted, grantees))
-    fixes = [f"grant usage on schema {table.schema_sql} to {names};"] * (not bench.enters(role, table))
+    fixes = []
+    if not bench.enters(role, table):
+        fixes.append(f"grant usage on schema {table.schema_sql} to {names};")
     if role in blind or not all(bench.granted(each, table, command) for each in grantees):
         fixes.append(f"grant {privileges} on {table.sql} to {names};")
     message = f"policy {policy.name} is never reached by {' or '.join(failing)}: {outcome.error}"

@@ -20,7 +20,8 @@ def check(bench: Bench) -> Iterator[Flaw]:
         if extra := [role for role in function.callers if role not in allowed]:
             routine, kept = f"routine {function.signature}", [role for role in function.callers if role in allowed]
             fix = f"revoke execute on {routine} from {_holders(bench, function, extra)};"
-            fix += f" grant execute on {routine} to {', '.join(map(bench.quoted, kept))};" * bool(kept)
+            if kept:
+                fix += f" grant execute on {routine} to {', '.join(map(bench.quoted, kept))};"
             message = f"{' and '.join(extra)} can call {function.signature}, which [postgres.functions] does not allow"
             yield Flaw("registry", function.name, message, extra[0], None, Calls(bench, function).statement({}), fix)
 

@@ -37,7 +37,8 @@ def plant(bench: Bench) -> tuple[str, list[str]]:
         f"grant usage on schema {table.schema_sql} to public",
         f"grant select ({column.sql}) on {table.sql} to public",
     ]
-    steps += [f"create policy handrail_planted on {table.sql} for select using (true)"] * table.secured
+    if table.secured:
+        steps.append(f"create policy handrail_planted on {table.sql} for select using (true)")
     return f"{table.name}.{column.name} granted to everyone", [";".join(steps)]
 
 
@@ -62,7 +63,8 @@ def _direct(bench: Bench, table: Relation, column: Column, origin: Relation) -> 
             kept = [name for name in bench.granted(role, table, "select") if name not in sealed]
             holders = bench.holders(role, table)
             fix = f"revoke select on {table.sql} from {holders};"
-            fix += f" grant select ({table.listed(kept)}) on {table.sql} to {holders};" * bool(kept)
+            if kept:
+                fix += f" grant select ({table.listed(kept)}) on {table.sql} to {holders};"
             message = f"{role} can read the sealed column {origin.name}.{column.name} directly"
             yield Flaw("sealed", table.name, message, role, actor.user, statement, fix)
 

@@ -18,7 +18,10 @@ _SUFFIXES = {"gzip": ".gz", "gunzip": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2",
 def _tar(process: Process) -> None:
     first, *rest = process.args or [""]
     if not first.startswith("-"):  # the old style: `tar cfz out.tgz`
-        first = "-" + first.replace("f", "") + "f" * ("f" in first)
+        names_file = "f" in first
+        first = "-" + first.replace("f", "")
+        if names_file:
+            first += "f"  # last, so that it takes the next word
     options = Options([first, *rest], "-f -C -T -X --file --directory --exclude --strip-components --transform")
     if options.has("-c -r -u --create --append --update --delete"):
         for word in (word for word in options.values("-f --file") if word != "-"):

@@ -102,7 +102,10 @@ def _placements(process: Process, options: Options) -> Iterator[tuple[str, str]]
 
 def _copy(process: Process) -> None:
     name = process.name
-    options = Options(process.args, _COPY_OPTIONS + " -m -o -g --mode --owner --group" * (name == "install"))
+    with_value = _COPY_OPTIONS
+    if name == "install":
+        with_value += " -m -o -g --mode --owner --group"
+    options = Options(process.args, with_value)
     if name == "install" and options.has("-d --directory"):
         return
     for source, target in list(_placements(process, options)):

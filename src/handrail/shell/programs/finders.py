@@ -88,7 +88,8 @@ class _Search:
         self.printed = []
         for top in self.tops or ["."]:
             if not self.process.kind(top):
-                self.printed += [UNKNOWN] * (UNKNOWN in top)
+                if UNKNOWN in top:
+                    self.printed.append(UNKNOWN)
                 continue
             self._visit(top, 0)
 
@@ -130,7 +131,8 @@ class _Search:
             argv = []
             while self.rest and (arg := self.rest.pop()) not in (";", "+"):
                 argv.append(arg)
-            self.commands += [argv] * bool(argv)
+            if argv:
+                self.commands.append(argv)
             return lambda word: self._execute(argv, word, in_place=name == "-execdir")
         value = "" if name in ("-a", "-and", *_WITHOUT_VALUE.split()) or not self.rest else self.rest.pop()
         if name in self.limits and value.isdigit():

@@ -93,22 +93,17 @@ def _mv(process: Process) -> None:
 def _clean(process: Process) -> None:
     options = Options(process.args, "-e --exclude")
     if options.has("-f --force") and not options.has("-n --dry-run"):
-        which = (
-            ["--ignored", "--exclude-standard"]
-            if options.has("-X")
-            else ["--exclude-standard"] * (not options.has("-x"))
-        )
+        which = ["--others"]
+        if options.has("-X"):
+            which += ["--ignored", "--exclude-standard"]
+        elif not options.has("-x"):
+            which.append("--exclude-standard")
         excludes = [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
-        for name in _ask(
-            process,
-            "ls-files",
-            "--others",
-            *which,
-            *excludes,
-            *["--directory"] * (not excludes),
-            "--",
-            *options.operands,
-        ):
+        if excludes:
+            which += excludes
+        else:
+            which.append("--directory")
+        for name in _ask(process, "ls-files", *which, "--", *options.operands):
             process.delete(name, recursive=options.has("-d") or bool(options.operands))
 
 
@@ -119,7 +114,7 @@ def _stash(process: Process) -> None:
         paths = (paths if verb == "push" else []) or [":/"]
         names = _differing(process, ["HEAD"], paths)
         if options.has("-a --all -u --include-untracked"):
-            which = ["--exclude-standard"] * (not options.has("-a --all"))
+            which = [] if options.has("-a --all") else ["--exclude-standard"]
             names += _ask(process, "ls-files", "--others", "--directory", *which, "--", *paths)
         for name in names:
             process.delete(name, recursive=True, kind="shelve")
@@ -131,11 +126,18 @@ def _discard(process: Process) -> None:
     revisions, paths = options.values("-s --source"), options.operands
     if process.name == "restore":
         if options.has("-S --staged"):
-            revisions, paths = revisions or ["HEAD"], paths * options.has("-W --worktree")
+            revisions = revisions or ["HEAD"]
+            if not options.has("-W --worktree"):
+                paths = []
     elif options.has("--hard -f --force --discard-changes") and options.separator is None:
         revisions, paths = ["HEAD"], [":/"]
     elif process.name == "checkout" and not options.has("-b -B --orphan --ours --theirs"):
-        split = options.separator if options.separator is not None else int(bool(paths) and not process.kind(paths[0]))
+        if options.separator is not None:
+            split = options.separator
+        elif paths and not process.kind(paths[0]):
+            split = 1  # no such file, so it names a revision
+        else:
+            split = 0
         revisions, paths = paths[:split], paths[split:]
     else:
         paths = []

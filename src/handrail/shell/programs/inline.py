@@ -89,7 +89,9 @@ def _read_calls(code: str, process: Process, values: dict[str, str]) -> None:
         if tokens[index + 1 : index + 2] == ["="]:
             values[token] = [*_arguments(tokens[index + 2 : index + 40], values), UNKNOWN][0]
         elif action and not (name == token == "exec") and owner != "window":
-            start = index + 1 + (tokens[index + 1 : index + 2] == ["("])
+            start = index + 1
+            if tokens[start : start + 1] == ["("]:
+                start += 1
             _act(action, _arguments(tokens[start : start + 200], values), process)
 
 
@@ -97,7 +99,10 @@ def _arguments(tokens: list[str], values: dict[str, str]) -> list[str]:
     arguments: list[list[str]] = [[]]
     depth = 0
     for token in tokens:
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token in ("(", "[", "{"):
+            depth += 1
+        elif token in (")", "]", "}"):
+            depth -= 1
         if depth < 0 or (not depth and (token in (";", "or") or (token == "\n" and arguments[-1]))):
             break
         if token == "," and not depth:

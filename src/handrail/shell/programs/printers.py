@@ -26,11 +26,18 @@ def _echo(process: Process) -> Stream:
     while args and args[0].startswith("-") and args[0][1:] and not args[0][1:].strip("neE"):
         flags, args = flags + args[0], args[1:]
     text = " ".join(args)
-    return Stream((unescape(text) if "e" in flags else text) + "\n" * ("n" not in flags))
+    if "e" in flags:
+        text = unescape(text)
+    if "n" not in flags:
+        text += "\n"
+    return Stream(text)
 
 
 def _printf(process: Process) -> Stream:
-    template, *values = process.args[process.args[:1] == ["--"] :] or [""]
+    args = process.args
+    if args[:1] == ["--"]:
+        args = args[1:]
+    template, *values = args or [""]
     if template == "-v" or len(template) * len(values) > 10_000_000:
         return Stream()
     values.reverse()
@@ -52,7 +59,9 @@ def _printf(process: Process) -> Stream:
 def _cat(process: Process) -> Stream:
     if set(process.args) <= {"-"}:
         return process.stdin
-    return Stream(UNKNOWN + process.stdin.literal * ("-" in process.args))
+    if "-" in process.args:
+        return Stream(UNKNOWN + process.stdin.literal)
+    return Stream(UNKNOWN)
 
 
 def _name(process: Process) -> Stream:

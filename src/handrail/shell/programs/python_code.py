@@ -167,7 +167,7 @@ class _Reader:
         if name in ("sorted", "list") and values:
             return values[0]
         if name in ("glob.glob", "Path.glob", "Path.iterdir", "Path.rglob"):
-            pattern = _join(*texts, *["*"] * (name == "Path.iterdir"))
+            pattern = _join(*texts, "*") if name == "Path.iterdir" else _join(*texts)
             found = self.process.disk.glob(pattern, self.process.cwd)
             return [_Path(path) if name.startswith("Path") else path for path in found]
         return UNKNOWN
