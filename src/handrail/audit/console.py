@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.audit import Flaw
+from handrail.audit.flaws import Flaw
 from handrail.audit.sources import Snippet
 from handrail.gates.process import run_program
 from handrail.gates.workspace import Workspace, scratch_folder

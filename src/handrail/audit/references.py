@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.audit import Flaw
 from handrail.audit.catalogue import Catalogue
+from handrail.audit.flaws import Flaw
 from handrail.audit.sources import Snippet
 from handrail.model.events import UNKNOWN, Command
 from handrail.shell.entrypoints import Entrypoint, entrypoint

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from handrail.audit import Flaw, console, workflows
+from handrail.audit import console, workflows
 from handrail.audit.catalogue import Catalogue
+from handrail.audit.flaws import Flaw
 from handrail.audit.references import missing_names
 from handrail.audit.sources import Snippet, read_document, read_workflow
 from handrail.gates.tree import Tree

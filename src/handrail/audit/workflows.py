@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from handrail.audit import Flaw
 from handrail.audit.catalogue import Catalogue
+from handrail.audit.flaws import Flaw
 from handrail.audit.references import line_of
 from handrail.audit.sources import Snippet
 from handrail.model.events import Command

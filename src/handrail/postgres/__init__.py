@@ -1,19 +1,1 @@
 """The database gate: load the migrations into a throwaway Postgres, and probe it as the client roles."""
-
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Flaw:
-    check: str
-    object: str  # schema.name
-    message: str
-    role: str | None = None
-    user: str | None = None  # who was signed in
-    statement: str | None = None
-    fix: str | None = None
-    policy: str | None = None
-
-
-class Undecided(Flaw):
-    """A probe that showed neither a defect nor its absence."""

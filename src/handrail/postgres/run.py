@@ -13,9 +13,10 @@ import psycopg
 from handrail.model.record import Json
 from handrail.model.verdicts import UserError
 from handrail.policy.postgres import configured_checks
-from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
-from handrail.postgres.checks import CHECKS, registry
+from handrail.postgres.checks import registry
+from handrail.postgres.checks.all_checks import CHECKS
+from handrail.postgres.flaws import Flaw, Undecided
 from handrail.postgres.history import History
 from handrail.postgres.migrate import apply
 from handrail.postgres.scripts import Script, find_scripts, parse_script

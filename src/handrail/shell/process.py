@@ -1,19 +1,28 @@
-"""One program as the tables in `programs` see it: its arguments, its input, and the ways it can change files."""
+"""One program as the tables in `programs` see it: its arguments, its input, and the ways it can change files.
+
+The look-up of its handler is here too, since a module of its own would slow every hook.
+"""
 
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 
 from handrail.model.events import UNKNOWN, FileChange
 from handrail.model.record import Record
 from handrail.shell.disk import locate
+from handrail.shell.programs import MODULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeAlias
 
     from handrail.shell.disk import Disk
+
+    Handler: TypeAlias = Callable[["Process"], "Stream | None"]
+
+_MODULE_OF = {name: module for module, names in MODULES.items() for name in names.split()}
 
 
 class Stream(Record):
@@ -93,3 +102,16 @@ class Process(Record):
                 self.change(os.path.join(destination, name), source=os.path.join(origin, name), through=through)
         else:
             self.change(target, source=origin, through=through)
+
+
+def handler_for(name: str) -> Handler | None:
+    if name not in _MODULE_OF:
+        return None
+    module = f"handrail.shell.programs.{_MODULE_OF[name]}"
+    __import__(module)
+    handler: Handler = sys.modules[module].HANDLERS[name]
+    return handler
+
+
+def may_write(name: str) -> bool:
+    return _MODULE_OF.get(name, "printers") != "printers"

@@ -11,8 +11,7 @@ from handrail.shell import syntax
 from handrail.shell.disk import Disk
 from handrail.shell.expand import Expander
 from handrail.shell.options import Options
-from handrail.shell.process import Process, Stream, joined
-from handrail.shell.programs import handler_for
+from handrail.shell.process import Process, Stream, handler_for, joined
 from handrail.shell.scope import BUILTINS, DECLARATIONS, Scope
 from handrail.shell.source import parse
 from handrail.shell.words import Budget

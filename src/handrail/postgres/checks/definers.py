@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from handrail.postgres import Flaw
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.impersonation import impersonation
+from handrail.postgres.flaws import Flaw
 from handrail.postgres.objects import Function, words
 
 _NAMED_TABLE = r'(?i)\b(?:from|join|into|update|using)\s+(?:only\s+)?("(?:[^"]|"")+"|[\w$]+)(?![\w$]|\s*\.)'

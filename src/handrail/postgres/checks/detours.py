@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.exercise import plain_statement
+from handrail.postgres.flaws import Flaw, Undecided
 from handrail.postgres.objects import COMMANDS, Relation
 from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor

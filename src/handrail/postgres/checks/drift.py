@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from handrail.postgres import Flaw
 from handrail.postgres.bench import Bench
+from handrail.postgres.flaws import Flaw
 from handrail.postgres.history import DEFINER, EXECUTE, Lineage
 from handrail.postgres.session import literal
 

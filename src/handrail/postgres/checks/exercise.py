@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
+from handrail.postgres.flaws import Flaw, Undecided
 from handrail.postgres.objects import COMMANDS, Policy, Relation, words
 from handrail.postgres.session import Actor, Outcome, Row
 from handrail.postgres.situations import arrange, likeliest_row, situations

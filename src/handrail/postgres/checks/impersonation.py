@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.calls import Calls
+from handrail.postgres.flaws import Flaw, Undecided
 from handrail.postgres.objects import Column, Function, Relation, words
 from handrail.postgres.people import name_parts, needs_claim
 from handrail.postgres.session import Actor, Effect, Outcome

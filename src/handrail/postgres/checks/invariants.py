@@ -7,8 +7,8 @@ from itertools import islice, product
 
 from handrail.model.record import Json
 from handrail.model.verdicts import UserError
-from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
+from handrail.postgres.flaws import Flaw, Undecided
 from handrail.postgres.objects import Relation, words
 from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor, Outcome, Row, literal

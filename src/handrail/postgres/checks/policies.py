@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.detours import detours
 from handrail.postgres.checks.exercise import exercise, plain_statement
+from handrail.postgres.flaws import Flaw, Undecided
 from handrail.postgres.objects import COMMANDS, Policy, Relation
 
 

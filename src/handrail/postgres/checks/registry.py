@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from handrail.postgres import Flaw
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.calls import Calls
+from handrail.postgres.flaws import Flaw
 from handrail.postgres.objects import Function
 from handrail.postgres.session import literal
 

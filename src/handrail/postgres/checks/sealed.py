@@ -6,9 +6,9 @@ from decimal import Decimal
 from itertools import islice, product
 
 from handrail.model.verdicts import UserError
-from handrail.postgres import Flaw, Undecided
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.exercise import plain_statement
+from handrail.postgres.flaws import Flaw, Undecided
 from handrail.postgres.objects import Column, Relation
 from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor

@@ -3,20 +3,6 @@
 A handler takes a `Process`, records its changes there, and may return its output.
 """
 
-from __future__ import annotations
-
-import sys
-from collections.abc import Callable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeAlias
-
-    from handrail.shell.process import Process, Stream
-
-    Handler: TypeAlias = Callable[[Process], Stream | None]
-
-
 # A module is imported only when one of its programs is met. Its HANDLERS must list the same names.
 MODULES = {
     "printers": "echo printf cat pwd dirname basename realpath readlink mktemp ls grep egrep fgrep rg head tail",
@@ -29,16 +15,3 @@ MODULES = {
     "git": "git",
     "inline": "python node bun perl ruby",
 }
-_MODULE_OF = {name: module for module, names in MODULES.items() for name in names.split()}
-
-
-def handler_for(name: str) -> Handler | None:
-    if name not in _MODULE_OF:
-        return None
-    __import__(module := f"{__name__}.{_MODULE_OF[name]}")
-    handler: Handler = sys.modules[module].HANDLERS[name]
-    return handler
-
-
-def may_write(name: str) -> bool:
-    return _MODULE_OF.get(name, "printers") != "printers"

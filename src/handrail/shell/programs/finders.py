@@ -9,8 +9,7 @@ from fnmatch import fnmatchcase
 
 from handrail.model.events import UNKNOWN
 from handrail.shell.options import Options
-from handrail.shell.process import Stream, joined, listing
-from handrail.shell.programs import may_write
+from handrail.shell.process import Stream, joined, listing, may_write
 from handrail.shell.wrappers import SHELLS, program_name, unwrap
 
 TYPE_CHECKING = False

@@ -1,0 +1,19 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Flaw:
+    check: str
+    object: str  # schema.name
+    message: str
+    role: str | None = None
+    user: str | None = None  # who was signed in
+    statement: str | None = None
+    fix: str | None = None
+    policy: str | None = None
+
+
+class Undecided(Flaw):
+    """A probe that showed neither a defect nor its absence."""
