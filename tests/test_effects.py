@@ -4,6 +4,7 @@ import pytest
 
 from handrail.model.events import UNKNOWN
 from handrail.shell import programs
+from handrail.shell.process import handler_for
 from handrail.shell.walk import read_script
 from support import shell_fixture
 from support.scratch import cases, guards_that_object
@@ -37,7 +38,7 @@ def test_written_commands_are_blocked_if_and_only_if_they_visibly_write(root, mo
 
 def test_each_listed_program_has_a_handler():
     for module, names in programs.MODULES.items():
-        assert all(map(programs.handler_for, names.split()))
+        assert all(map(handler_for, names.split()))
         assert set(getattr(programs, module).HANDLERS) == set(names.split())
 
 

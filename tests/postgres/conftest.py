@@ -2,7 +2,7 @@ import pytest
 
 from handrail.model.verdicts import UserError
 from handrail.policy.postgres import Postgres
-from handrail.postgres.checks import CHECKS
+from handrail.postgres.checks.all_checks import CHECKS
 from handrail.postgres.run import examine, loaded
 from handrail.postgres.server import empty_database
 

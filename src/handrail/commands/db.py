@@ -15,7 +15,7 @@ from handrail.model.record import Json
 from handrail.model.verdicts import UserError
 from handrail.policy import read_policy
 from handrail.policy.postgres import CHECK_KEYS, configured_checks
-from handrail.postgres import Flaw
+from handrail.postgres.flaws import Flaw
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
 from handrail.repo.project import Project, find_project
@@ -31,7 +31,7 @@ def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
     """Load the migrations into a throwaway Postgres, and probe them as the client roles."""
     project = find_project(".")
     settings = prepare(read_policy(project))
-    from handrail.postgres.checks import CHECKS
+    from handrail.postgres.checks.all_checks import CHECKS
     from handrail.postgres.run import examine, loaded
 
     with working("Checking") as progress, loaded(_top(project), settings, dsn, progress) as db, db.bench() as bench:

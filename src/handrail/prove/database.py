@@ -6,7 +6,7 @@ from pathlib import Path
 from handrail.gates.records import BROKEN, CANNOT_FAIL, PROVEN, STALE
 from handrail.model.record import Json
 from handrail.model.verdicts import UserError
-from handrail.postgres.checks import CHECKS
+from handrail.postgres.checks.all_checks import CHECKS
 from handrail.postgres.run import Database, examine, loaded
 from handrail.prove.gates import DefectProof, GateProof
 
