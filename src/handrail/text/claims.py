@@ -14,7 +14,7 @@ def claims_completion(message: str) -> bool:
     sweeping = any(_makes(phrases.SWEEPING, sentence) for sentence, _ in statements)
     if not (sweeping or any(_modest_claim(sentence) for sentence, prominent in statements if prominent)):
         return False
-    for pattern in phrases.REASSURANCES:
+    for pattern in phrases.REASSURANCES.values():
         text = re.sub(pattern, "fine", text)
     text = re.sub(r"(?m)^\|.*\|\s*\n(?=\|[ :|-]+$)", "", text)  # a table's header names states without being in one
     return not (_admits(text) or (not sweeping and re.search(phrases.HINTS, text, re.MULTILINE)))
@@ -45,8 +45,8 @@ def _modest_claim(sentence: str) -> bool:
     return bool(re.search(phrases.BARE, sentence)) or _makes(phrases.MODEST, sentence)
 
 
-def _makes(claims: Mapping[str, tuple[str, ...]], sentence: str) -> bool:
-    cued = (pattern for cue, patterns in claims.items() if re.search(cue, sentence) for pattern in patterns)
+def _makes(claims: Mapping[str, Mapping[str, str]], sentence: str) -> bool:
+    cued = (pattern for cue, named in claims.items() if re.search(cue, sentence) for pattern in named.values())
     return any(_asserts(pattern, sentence) for pattern in cued)
 
 
@@ -61,4 +61,4 @@ def _asserts(pattern: str, sentence: str) -> bool:
 def _admits(text: str) -> bool:
     if any(done != total for done, total in re.findall(phrases.FRACTION, text)):
         return True
-    return any(re.search(pattern, text, re.MULTILINE) for pattern in phrases.ADMISSIONS)
+    return any(re.search(pattern, text, re.MULTILINE) for pattern in phrases.ADMISSIONS.values())
