@@ -10,13 +10,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from handrail.postgres.server import connect, empty_database
+from handrail.service.context import process_environment
 from support.databases import large_schema
 
 PRESET = Path(__file__).parents[1] / "src/handrail/postgres/supabase.sql"
 
 
 def floor(schema):
-    with empty_database(None) as dsn, connect(dsn) as connection:
+    with empty_database(None, process_environment()) as dsn, connect(dsn) as connection:
         connection.execute(PRESET.read_text() + schema)
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.nights import write_transcript
+from support.histories import write_transcript
 
 RUNS = {50: 10, 500: 1}  # by megabytes
 

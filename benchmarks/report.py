@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.nights import fill_log
+from support.histories import fill_log
 from support.scratch import Scratch
 
 decisions, picture, width, scheme = [*sys.argv[1:], *["900", "light"][len(sys.argv) - 3 :]]

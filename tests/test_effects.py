@@ -5,8 +5,8 @@ import pytest
 from handrail.model.events import UNKNOWN
 from handrail.shell import programs
 from handrail.shell.process import handler_for
-from handrail.shell.walk import read_script
 from support import shell_fixture
+from support.in_process import read_script
 from support.scratch import cases, guards_that_object
 
 

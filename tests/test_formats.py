@@ -10,9 +10,10 @@ from contextlib import closing
 import jsonschema
 import pytest
 
-from handrail import store
 from handrail.model.events import Origin
+from handrail.model.verdicts import Entry
 from handrail.policy.json_schema import json_schema
+from handrail.store import database as store
 from support.scratch import DATA
 
 ROOT = DATA.parents[1]
@@ -36,10 +37,12 @@ def test_what_format_1_stored_opens_whole(repo):
 def test_the_oldest_entries_go_when_the_store_is_full(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MOST_BYTES", 500_000)
     kept, now = store.Store(str(tmp_path)), time.time()
+    kept.begin()
     for number in range(1000):
-        kept.log(now + number / 1000, Origin(), "block", "", "x" * 2000)
+        kept.log(Entry.of(now + number / 1000, Origin(), "block", "", "x" * 2000))
         kept.mark_event(now)
     kept.commit()
+    kept.close()
     assert (tmp_path / store.FILE).stat().st_size < 550_000
     assert kept.entries("block", 0)[-1].time == now + 0.999
 

@@ -1,11 +1,10 @@
 import pytest
 
-from handrail.guards import BUILT_IN
-from handrail.policy import PolicyError
+from handrail.model.verdicts import PolicyError
 from handrail.policy.compiler import compile_policy
-from handrail.policy.starter import STARTER
+from handrail.policy.starter import guard_tables
 from handrail.repo import patterns
-from handrail.repo.project import find_project
+from support.in_process import BUILT_IN, context_in
 
 
 def compiled(text):
@@ -13,7 +12,7 @@ def compiled(text):
 
 
 def test_the_starter_policy_is_the_defaults_and_names_every_guard():
-    written, policy = compile_policy(STARTER, "handrail.toml")
+    written, policy = compile_policy(guard_tables(), "handrail.toml")
     assert policy == compiled("")
     assert set(BUILT_IN) <= set(written)
 
@@ -27,7 +26,7 @@ def test_sizes_read_the_same_however_they_are_spelled(size):
 def test_a_bom_and_crlf_read_the_same():
     text = "[retry_loop]\nstrikes = 3\nexpires = '1h30m'\n"
     assert compiled("\ufeff" + text.replace("\n", "\r\n")) == compiled(text)
-    assert compiled(text)["retry_loop"] == {"mode": "block", "strikes": 3, "expires": 5400}
+    assert compiled(text).guards["retry_loop"].table == {"mode": "block", "strikes": 3, "expires": 5400}
 
 
 @pytest.mark.parametrize(
@@ -92,6 +91,9 @@ def test_patterns(repo, monkeypatch, globs, path, matches):
     repo.git("commit", "--allow-empty", "-m", "Start")
     repo.git("worktree", "add", "../linked")
     selected = patterns.match(
-        list(map(patterns.compile_pattern, globs)), str(repo.root.parent / path), find_project(repo.root), anywhere=True
+        list(map(patterns.compile_pattern, globs)),
+        str(repo.root.parent / path),
+        context_in(repo.root).project,
+        anywhere=True,
     )
     assert bool(selected) == matches

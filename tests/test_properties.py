@@ -10,11 +10,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from handrail.hosts import receive
-from handrail.hosts.decision import decide
-from handrail.shell.walk import read_script
+from handrail.service.hook import answer
 from handrail.text.credentials import find_secrets
 from support import fuzzing, secrets_gen
+from support.in_process import read_script, receive
 from support.scratch import DATA, for_user
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -42,8 +41,8 @@ def places(value):
         yield from places(value[key])
 
 
-def answer(host, payload):
-    return (delivery := receive(host, json.dumps(payload).encode())).reply(decide(delivery))
+def reply_to(host, payload):
+    return (delivery := receive(host, json.dumps(payload).encode())).reply(answer(delivery))
 
 
 @settings(seeded, max_examples=400)
@@ -55,7 +54,7 @@ def test_no_event_crashes_the_hook(repo, monkeypatch, name, data):
     for _ in range(data.draw(st.integers(1, 3))):
         holder, key = data.draw(st.sampled_from([each for each in places(payload) if each[1] != "cwd"]))
         holder[key] = data.draw(values)
-    reply = answer(name.rpartition("/")[0] or "claude", payload)
+    reply = reply_to(name.rpartition("/")[0] or "claude", payload)
     (reply.stdout + reply.stderr).encode()
     assert reply.status == 0 or "[handrail: " in reply.stderr
     assert "Error: " not in for_user(reply)  # a malformed event is reported in plain words
@@ -76,7 +75,7 @@ def test_no_secret_reaches_output_or_log(repo, case, before, form):
         [failure, failure, (shell, failure[1])],
         [("PreToolUse.write", {"tool_input": text})],
     ][form]
-    said = "".join(str(answer("claude", repo.payload(name, **changes))) for name, changes in events)
+    said = "".join(str(reply_to("claude", repo.payload(name, **changes))) for name, changes in events)
     kept = b"".join(path.read_bytes() for path in repo.state.rglob("*") if path.is_file())
     piece = max(case["secret"][6:].split(), key=len)[-30:]
     assert piece not in said and piece.encode() not in kept

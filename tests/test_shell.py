@@ -1,7 +1,7 @@
 import pytest
 
 from handrail.model.events import UNKNOWN
-from handrail.shell.walk import read_script
+from support.in_process import read_script
 
 
 def commands(line):

@@ -1,6 +1,21 @@
 """Judge an agent's actions from Python, under a project's policy."""
 
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
 from handrail.hosts import HOSTS
+from handrail.hosts.registry import receive
+from handrail.model.events import BeforeCall, Call, FileChange, Origin
+from handrail.model.verdicts import Verdict
+from handrail.policy.in_force import read_policy
+from handrail.repo.files import locate
+from handrail.repo.project import find_project
+from handrail.service.context import make_context, process_environment
+from handrail.service.hook import answer
+from handrail.service.pipeline import decide, dry_request
+from handrail.text.wording import printable
 
 ActionName = Literal["pass", "inform", "warn", "ask", "block"]
 StrPath = str | os.PathLike[str]
@@ -50,7 +65,9 @@ class Judge:
         event = BeforeCall(Origin(cwd=env.cwd), call)
         verdict = decide(dry_request(event, make_context(self._project, self._policy, env)))
         problems += (f"internal error: {error}" for error in verdict.errors)
-        return _decision(verdict.replace(notices=(*verdict.notices, *(f"handrail: {printable(it)}" for it in problems))))
+        return _decision(
+            verdict.replace(notices=(*verdict.notices, *(f"handrail: {printable(it)}" for it in problems)))
+        )
 
     def _locate(self, path: StrPath) -> str:
         return locate(os.fspath(path), self._folder, self._project.home)

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from handrail.repo.project import find_project
-from handrail.store import waivers
+from handrail.store.waivers import current_waivers
+from support.in_process import context_in
 from support.scratch import github_token, passed
 
 
@@ -42,8 +42,9 @@ def test_a_waiver_covers_one_guard_on_one_path_for_a_while(repo):
     assert repo.before_write("contracts/v2/a", github_token()).returncode == 2
     assert repo.log()[0] == ("waiver", "protect", "protect is waived on v2 for 1 hour: New version")
     assert repo.log()[1][:2] == ("waived", "protect")
-    project = find_project(str(repo.root))
-    assert [len(waivers.current(project, time.time() + later)) for later in (3500, 3600)] == [1, 0]
+    context = context_in(repo.root)
+    clocks = [lambda later=later: time.time() + later for later in (3500, 3600)]
+    assert [len(current_waivers(context.replace(env=context.env.replace(clock=each)))) for each in clocks] == [1, 0]
 
 
 @pytest.mark.parametrize(

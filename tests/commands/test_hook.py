@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from handrail.guards import context_cap
-from handrail.hosts.claude.events import Payload
-from handrail.hosts.decision import decide
 from handrail.model.verdicts import Action, Verdict
+from handrail.service.hook import answer
+from support.in_process import receive
 from support.scratch import DATA, for_user, github_token, passed
 
 SECRET = f"token = '{github_token()}'"
@@ -19,7 +19,7 @@ SECRET = f"token = '{github_token()}'"
 def test_every_recorded_event_passes_in_silence(repo):
     for path in sorted((DATA / "events").glob("*.json")):
         payload = repo.payload(path.stem, session_id=path.stem)
-        assert decide(Payload(json.dumps(payload).encode())) == Verdict(), path.stem
+        assert answer(receive("claude", json.dumps(payload).encode())) == Verdict(), path.stem
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,8 @@ def test_no_wrongly_typed_field_blocks_or_escapes(repo):
         for key in repo.payload(recorded).keys() - {"cwd"}:
             for value in (None, 7, [], {"x": None}, "\0\ud800"):
                 assert (
-                    decide(Payload(json.dumps(repo.payload(recorded, **{key: value})).encode())).action is Action.PASS
+                    answer(receive("claude", json.dumps(repo.payload(recorded, **{key: value})).encode())).action
+                    is Action.PASS
                 )
 
 
@@ -102,9 +103,9 @@ def test_a_store_from_a_newer_release_is_left_alone(repo):
 
 
 def test_one_guards_crash_leaves_the_others_running(repo, monkeypatch):
-    monkeypatch.setattr(context_cap, "check", lambda *_: int(SECRET))
+    monkeypatch.setattr(context_cap, "GUARD", context_cap.GUARD.replace(check=lambda *_: int(SECRET)))
     payload = repo.payload("PreToolUse.write", tool_input={"file_path": "a.py", "content": SECRET})
-    verdict = decide(Payload(json.dumps(payload).encode()))
+    verdict = answer(receive("claude", json.dumps(payload).encode()))
     assert verdict.action is Action.BLOCK
     assert "context_cap crashed: ValueError" in verdict.notices[0]
     assert github_token() not in str(verdict) + str(repo.log())

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from handrail.guards import BUILT_IN
 from handrail.policy.starter import with_only
+from support.in_process import BUILT_IN
 
 
 def prove(repo, *names):

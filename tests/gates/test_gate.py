@@ -166,5 +166,5 @@ def test_init_suggests_a_gate_that_is_valid_once_uncommented(repo, files, run):
     for name, text in files.items():
         repo.write(name, text)
     head, mark, rest = starter(repo.root).partition("# [gate.tests]")
-    assert compile_policy(head + mark + rest, "")[1]["gate"] == {}
-    assert compile_policy((mark + rest).replace("# ", "").replace("#\n", "\n"), "")[1]["gate"]["tests"]["run"] == run
+    assert compile_policy(head + mark + rest, "")[1].gate == {}
+    assert compile_policy((mark + rest).replace("# ", "").replace("#\n", "\n"), "")[1].gate["tests"].run == run

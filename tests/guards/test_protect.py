@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from handrail.hosts import receive
-from handrail.hosts.decision import decide
 from handrail.model.verdicts import Action, Verdict
+from handrail.service.hook import answer
 from handrail.watch.survey import Survey
+from support.in_process import receive
 from support.scratch import for_model, for_user, guards_that_object, passed
 
 POLICY = "[protect]\npaths = ['/.env', 'contracts/**']\non_change = '%s'\n"
@@ -211,7 +211,7 @@ def test_the_end_of_a_turn_searches_folders_that_are_new_to_it(repo, command, cr
 def test_the_end_of_a_turn_knows_an_old_folder_has_changed_by_its_date(repo, monkeypatch):
     monkeypatch.setattr("handrail.watch.trail._CLOCK_STEP", 0)  # or else every folder here is too new to be dated
     repo.write("services/api/main.py", "")
-    decide(receive("claude", repo.payload("SessionStart.startup")))
+    answer(receive("claude", repo.payload("SessionStart.startup")))
     repo.around("echo A=1 > services/api/.env")
     assert "services/api/.env was created" in repo.hook("Stop.first").stderr
 
@@ -223,7 +223,7 @@ def test_the_end_of_an_ordinary_turn_does_not_walk_the_tree_again(repo, monkeypa
     repo.around("touch api/new.py; mkdir api/__pycache__; rm -r api/src")
     walks = []
     monkeypatch.setattr(Survey, "expand", lambda *given: walks.append(given) or ([], {}))
-    assert decide(receive("claude", repo.payload("Stop.first"))) == Verdict()
+    assert answer(receive("claude", repo.payload("Stop.first"))) == Verdict()
     assert not walks
 
 
@@ -237,10 +237,10 @@ def test_the_watch_works_outside_git_and_in_a_linked_worktree(guarded):
     assert text(guarded, ".env") == "PORT=1\n"
 
 
-@pytest.mark.parametrize("failing", ["ledger.write_atomically", "backups.Backups.take"])
+@pytest.mark.parametrize("failing", ["ledger.Document.write", "backups.Backups.take"])
 def test_a_change_that_a_full_disk_kept_from_being_noted_blocks_no_later_call(repo, monkeypatch, failing):
     def send(name):
-        return decide(receive("claude", repo.payload(name, tool_use_id="call")))
+        return answer(receive("claude", repo.payload(name, tool_use_id="call")))
 
     def full(*_, **__):
         raise OSError(28, "No space left on device")

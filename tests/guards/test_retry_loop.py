@@ -1,11 +1,13 @@
 import pytest
 
-from handrail.engine import judge
-from handrail.guards.world import World
 from handrail.model.events import AfterCall, BeforeCall, Call, Origin, Outcome, Prompt
 from handrail.model.verdicts import Action
+from handrail.model.views import Hooks, Views
 from handrail.policy.compiler import compile_policy
-from handrail.repo.project import Project
+from handrail.service.journal import Journal
+from handrail.service.pipeline import Request, decide
+from handrail.service.views import DiskFiles
+from support.in_process import context_in
 from support.scratch import cases, passed
 
 POLICY = compile_policy("[retry_loop]", "handrail.toml")[1]
@@ -14,11 +16,13 @@ MAIN = Origin("session", "", "/srv/app")
 
 class Session:
     def __init__(self):
-        self.world = World(Project("/srv/app", None, ""), now=0)
+        self.now, self.journal = 0, Journal()
+        self.context = context_in("/srv/app").replace(policy=POLICY)
 
     def send(self, event):
-        verdict, errors = judge(event, POLICY, self.world)
-        assert errors == []
+        views = Views(self.context.project, self.now, "/srv/app", DiskFiles(self.context, Hooks()))
+        verdict = decide(Request(event, self.context, views, self.journal, lambda *_: False))
+        assert verdict.errors == ()
         return verdict
 
     def ran(self, command, status=1, output="error: no", origin=MAIN):
@@ -65,9 +69,9 @@ def test_doing_something_else_after_a_block_buys_one_try(stuck):
 
 
 def test_failures_expire(stuck):
-    stuck.world.now = 7199
+    stuck.now = 7199
     assert stuck.blocks("./deploy.sh")
-    stuck.world.now = 7200
+    stuck.now = 7200
     assert not stuck.blocks("./deploy.sh")
 
 

@@ -105,7 +105,7 @@ def test_destructive_commands(repo, monkeypatch):
 
 def test_each_message_names_a_safe_form_that_passes(repo):
     repo.policy("")
-    for rule in tomllib.loads(files("handrail.policy").joinpath("destructive.toml").read_text())["rule"].values():
+    for rule in tomllib.loads(files("handrail.guards").joinpath("destructive.toml").read_text())["rule"].values():
         safe_forms = re.findall(r"`(.*?)`", rule["message"])
         assert safe_forms
         assert [form for form in safe_forms if guards_that_object(form, repo.root)] == []

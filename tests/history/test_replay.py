@@ -3,8 +3,9 @@ import shutil
 
 import pytest
 
-from handrail.hosts.claude import transcript, transcript_folder
-from support.nights import call, row
+from handrail.hosts.claude import transcript
+from handrail.service.context import process_environment
+from support.histories import call, row
 from support.scratch import DATA, github_token
 from support.scripted_claude import Call
 
@@ -113,7 +114,7 @@ def test_a_row_over_the_limit_is_reported_and_the_next_is_read(tmp_path, monkeyp
     monkeypatch.setattr(transcript, "LONGEST_ROW", 1000)
     (path := tmp_path / "a.jsonl").write_text(row("user", "x" * 5000) + row("user", "Hello"))
     reader = transcript.Reader()
-    assert [step.event.text for step in reader.steps([path])] == ["Hello"]
+    assert [step.event.text for step in reader.steps([path], process_environment())] == ["Hello"]
     assert reader.skipped.total() == 1
 
 
@@ -178,7 +179,7 @@ def test_the_terminal_gets_no_secret_and_no_escape(repo):
 
 def test_by_default_it_takes_this_projects_sessions_only(repo):
     for folder in (repo.root, repo.root / "src", f"{repo.root}-other"):
-        name = transcript_folder(str(folder)).rpartition("/")[2]
+        name = transcript.transcript_folder(str(folder), process_environment()).rpartition("/")[2]
         repo.write(repo.home / ".claude/projects" / name / "a.jsonl", call("Read", {}, cwd=str(folder)))
     assert repo.report("replay")["examined"]["sessions"] == 2
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import sync_playwright
 
-from support.nights import call, fill_log
+from support.histories import call, fill_log
 from support.scratch import github_token
 
 pytestmark = pytest.mark.slow

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from handrail import Judge
-from handrail.hosts import receive
 from handrail.model.events import Edit, FileChange, Outcome
 from handrail.shell.patch import read_patch
+from support.in_process import receive
 from support.scratch import DATA, github_token, guards_that_object
 
 RECORDED = sorted(path for host in ("codex", "gemini") for path in (DATA / "events" / host).glob("*.json"))

@@ -1,16 +1,18 @@
 import pytest
 
+from handrail.model.settings import Postgres
 from handrail.model.verdicts import UserError
-from handrail.policy.postgres import Postgres
+from handrail.policy.schema import model_of, to_table
 from handrail.postgres.checks.all_checks import CHECKS
 from handrail.postgres.run import examine, loaded
 from handrail.postgres.server import empty_database
+from handrail.service.context import process_environment
 
 
 @pytest.fixture(scope="session", autouse=True)
 def server():
     try:
-        with empty_database(None) as dsn:
+        with empty_database(None, process_environment()) as dsn:
             yield dsn
     except UserError as error:
         if "were not found" not in str(error):
@@ -29,8 +31,11 @@ def check(server, tmp_path_factory):
         if "seed" in settings:
             (folder / "seed").write_text(settings["seed"])
             settings["seed"] = "seed"
-        settings = Postgres(**{"migrations": "*.sql", "preset": "supabase", **settings}).model_dump()
-        with loaded(folder, settings, server, print) as database, database.bench() as bench:
+        written = model_of(Postgres).model_validate({"migrations": "*.sql", "preset": "supabase", **settings})
+        with (
+            loaded(folder, to_table(Postgres, written), server, process_environment(), print) as database,
+            database.bench() as bench,
+        ):
             return examine(bench, list(CHECKS), print)
 
     return run

@@ -10,6 +10,7 @@ from psycopg.conninfo import make_conninfo
 from handrail.model.verdicts import UserError
 from handrail.postgres import server as servers
 from handrail.postgres.server import connect
+from handrail.service.context import process_environment
 from support.databases import GRANT, NOTES
 from support.scratch import is_alive, wait_for
 
@@ -99,7 +100,10 @@ def test_a_bad_dsn_is_refused_without_its_password(project, server):
 def test_missing_binaries_come_with_how_to_install_them(monkeypatch):
     monkeypatch.setattr(servers, "_INSTALLS", ())
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(UserError, match="apt-get install postgresql"), servers.empty_database(None):
+    with (
+        pytest.raises(UserError, match="apt-get install postgresql"),
+        servers.empty_database(None, process_environment()),
+    ):
         pass
 
 

@@ -8,10 +8,11 @@ from handrail.hosts.claude.transcript import Reader
 from handrail.model.events import Event
 from handrail.model.verdicts import UserError
 from handrail.postgres.scripts import parse_script
+from handrail.service.context import process_environment
 from handrail.shell.attempts import read_attempt
 from handrail.shell.disk import Disk
 from handrail.shell.patch import read_patch
-from handrail.shell.walk import read_script
+from support.in_process import read_script
 
 
 class NoDisk(Disk):
@@ -23,7 +24,7 @@ class NoDisk(Disk):
 
 
 def shell(text):
-    script = read_script(text, "/nowhere/project", NoDisk())
+    script = read_script(text, "/nowhere/project", NoDisk(process_environment()))
     assert all(change.path.startswith("/") and "\0" not in change.path for change in script.changes)
     read_attempt(script.commands)
 
@@ -38,7 +39,7 @@ def transcript(text):
     with tempfile.NamedTemporaryFile("w", errors="replace") as file:
         file.write(text)
         file.flush()
-        for step in Reader().steps([Path(file.name)]):
+        for step in Reader().steps([Path(file.name)], process_environment()):
             assert isinstance(step.event, Event)
             json.dumps([step.time, step.event.origin.session], ensure_ascii=False, allow_nan=False).encode()
 

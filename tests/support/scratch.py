@@ -8,24 +8,18 @@ import sys
 import time
 import uuid
 from contextlib import closing
-from functools import cache
 from pathlib import Path
 
-from handrail.engine import judge
-from handrail.hosts.claude.host import Claude
-from handrail.hosts.claude.install import install
 from handrail.hosts.git.install import keep_hooked
 from handrail.hosts.hookfile import Scope
-from handrail.live.disk import DiskWorld
+from handrail.hosts.registry import host_named
 from handrail.model.events import BeforeCall, Call, Origin
-from handrail.policy import read_policy
-from handrail.policy.compiler import compile_policy
-from handrail.repo.files import read_text
-from handrail.repo.project import find_project
+from handrail.service.pipeline import decide, dry_request
+from handrail.service.setup import Setup
+from support.in_process import context_in
 from support.secrets_gen import Dice, crc_token
 
 DATA = Path(__file__).parents[1] / "data"
-_compiled = cache(compile_policy)
 
 
 def cases(name):
@@ -46,11 +40,8 @@ def for_model(reply):
 
 def guards_that_object(command, cwd, tool="Bash"):
     """The engine's answer to a command, in process and without state."""
-    project = find_project(str(cwd))
-    policy = _compiled(read_text(project.policy_file), "")[1]
-    event = BeforeCall(Origin(cwd=str(cwd)), Call(tool, command=command))
-    verdict, errors = judge(event, policy, DiskWorld(project, policy, Claude(), str(cwd)))
-    assert errors == []
+    verdict = decide(dry_request(BeforeCall(Origin(cwd=str(cwd)), Call(tool, command=command)), context_in(cwd)))
+    assert verdict.errors == ()
     return [ruling.guard for ruling in verdict.rulings]
 
 
@@ -141,10 +132,13 @@ class Scratch:
 
     def install(self, **options):
         """What `init` does to the settings, without waiting for its proofs."""
-        project = find_project(str(self.root))
-        for change in list(install(project, Scope.local, read_policy(project), **options)):
+        context = context_in(self.root)
+        setup = Setup(context, host_named("claude"))
+        plan = setup.plan_install(Scope.local, **options)
+        setup.keep_receipt(plan)
+        for change in plan.changes:
             change.apply()
-        keep_hooked(project)
+        keep_hooked(context)
 
     def log(self):
         with closing(sqlite3.connect(self.state / "store.sqlite3")) as connection:

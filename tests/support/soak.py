@@ -19,9 +19,9 @@ from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from handrail.hosts import receive
-from handrail.hosts.decision import decide
-from handrail.store import MOST_BYTES
+from handrail.service.hook import answer
+from handrail.store.database import MOST_BYTES
+from support.in_process import receive
 from support.scratch import Scratch, github_token
 
 SECONDS = 72 * 3600
@@ -162,7 +162,7 @@ class Agent:
         if self.uses_processes:
             stdout, stderr = self.run_hook(json.dumps(payload))
         else:
-            reply = (delivery := receive("claude", payload)).reply(decide(delivery))
+            reply = (delivery := receive("claude", payload)).reply(answer(delivery))
             stdout, stderr = reply.stdout, reply.stderr
         output = json.loads(stdout or "{}")
         self.was_told |= "internal error" in output.get("systemMessage", "")

@@ -11,7 +11,6 @@ from handrail.audit.sources import Snippet
 from handrail.gates.tree import Tree
 from handrail.model.record import Json
 from handrail.repo.files import read_json, read_text
-from handrail.repo.git import ask_git
 from handrail.shell.entrypoints import Entrypoint, makefile_in
 
 _RULE = re.compile(
@@ -55,7 +54,7 @@ class Makefile:
 
 class Catalogue:
     def __init__(self, tree: Tree) -> None:
-        self._tree, self.top = tree, str(tree.top)
+        self._tree, self.top, self.env = tree, str(tree.top), tree.context.env
 
     def missing(self, entry: Entrypoint) -> list[str]:
         """What the entry names and the project lacks, in words."""
@@ -102,7 +101,7 @@ class Catalogue:
     def is_ignored(self, path: str) -> bool:
         name = self._name(path)
         return bool(
-            {".venv", "venv", "node_modules"} & set(name.split("/")) or ask_git(self.top, "check-ignore", "--", name)
+            {".venv", "venv", "node_modules"} & set(name.split("/")) or self._tree.git.ask("check-ignore", "--", name)
         )
 
     def out_of_clone(self, folder: str) -> str:

@@ -6,12 +6,12 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from handrail.audit.flaws import Flaw
 from handrail.audit.sources import Snippet
 from handrail.gates.process import run_program
 from handrail.gates.workspace import Workspace, scratch_folder
+from handrail.model.context import Context
 from handrail.text.credentials import mask
 from handrail.text.units import duration
 from handrail.text.wording import printable
@@ -20,17 +20,19 @@ _ANYTHING = ("...", "…")
 _DIFF_LINES = 30
 
 
-def run_session(commands: list[Snippet], place: Workspace, timeout: float) -> Iterator[Flaw]:
+def run_session(commands: list[Snippet], place: Workspace, context: Context) -> Iterator[Flaw]:
+    timeout = context.policy.audit.timeout
     mark = f"handrail-{os.urandom(8).hex()}"
     # `(exit $s)` hands each command's status on to the next, for an `echo $?`.
     steps = (
         f"eval {shlex.quote(command.text)}\n__status=$?; printf '\\n{mark} %s\\n' $__status; (exit $__status) && :\n"
         for command in commands
     )
-    with scratch_folder() as home:
+    with scratch_folder(context.env) as home:
         (home / "session.sh").write_text("".join(steps), encoding="utf-8")
-        (home / ".gitconfig").write_text(f"[include]\npath = {Path.home() / '.gitconfig'}\n", encoding="utf-8")
-        env = {name: value for name, value in place.env.items() if not name.startswith(("XDG_", "CLAUDE_CONFIG"))}
+        (home / ".gitconfig").write_text(f"[include]\npath = {context.env.home}/.gitconfig\n", encoding="utf-8")
+        elsewhere = ("XDG_", *(host.config_variable for host in context.hosts()))  # these lead to the real home
+        env = {name: value for name, value in place.env.items() if not name.startswith(elsewhere)}
         env |= {"HOME": str(home), "NO_COLOR": "1", "PATH": f"{env['PATH']}:{os.path.dirname(sys.executable)}"}
         run = run_program(["bash", str(home / "session.sh")], place.root, env, timeout)
     *finished, rest = re.split(rf"\n{mark} (\d+)\n", run.output)

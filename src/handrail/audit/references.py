@@ -25,7 +25,7 @@ def missing_names(snippets: list[Snippet], catalogue: Catalogue, *, is_document:
         # `<name>` is a placeholder in a document, and not two redirects.
         text = re.sub(r"<[\w -]+>", "$PLACEHOLDER", snippet.text) if is_document else snippet.text
         text = re.sub(r"\$\{?CLAUDE_SKILL_DIR\}?", os.path.dirname(snippet.file).replace("\\", ""), text)
-        script = read_script(text, os.path.normpath(os.path.join(catalogue.top, snippet.folder)))
+        script = read_script(text, os.path.normpath(os.path.join(catalogue.top, snippet.folder)), catalogue.env)
         made |= {change.path for change in script.changes if change.adds_text}
         for command in script.commands:
             command = command.replace(cwd=catalogue.out_of_clone(command.cwd))

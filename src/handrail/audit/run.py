@@ -11,7 +11,6 @@ from handrail.audit.references import missing_names
 from handrail.audit.sources import Snippet, read_document, read_workflow
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed, workspace
-from handrail.model.record import Json
 from handrail.repo.files import read_text
 from handrail.repo.patterns import compile_pattern
 from handrail.repo.project import POLICY_FILE
@@ -28,25 +27,26 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
 
-def audit_tree(tree: Tree, policy: Json, progress: Callable[[str], None]) -> Report:
+def audit_tree(tree: Tree, progress: Callable[[str], None]) -> Report:
     report, catalogue = Report(), Catalogue(tree)
-    listed, empty = tree.select(policy["audit"]["docs"])
+    settings, env = tree.context.policy.audit, tree.context.env
+    listed, empty = tree.select(settings.docs)
     report.flaws += [Flaw("empty", POLICY_FILE, 1, f"no file matches {text} of [audit] docs") for text in empty]
     others = _files(tree, (*_FOR_AGENTS, *(_UNLESS_LISTED[:1] if listed else _UNLESS_LISTED)))
-    documents = {name: read_document(tree.top, name) for name in dict.fromkeys((*listed, *others))}
+    documents = {name: read_document(tree.top, name, env) for name in dict.fromkeys((*listed, *others))}
     flows = {name: read_workflow(tree.top, name) for name in _files(tree, _WORKFLOWS)}
     for name, snippets in (documents | flows).items():
         flaws, examined = missing_names(snippets, catalogue, is_document=name in documents)
         report.flaws += flaws
         report.examined["names"] += examined
-    _audit_workflows([step for steps in flows.values() for step in steps], tree, policy, catalogue, report)
+    _audit_workflows([step for steps in flows.values() for step in steps], tree, catalogue, report)
 
     for name in listed:
         if commands := [snippet for snippet in documents[name] if snippet.shown is not None]:
             progress(name)
             try:
-                with workspace(tree, policy) as place:
-                    report.flaws += console.run_session(commands, place, policy["audit"]["timeout"])
+                with workspace(tree) as place:
+                    report.flaws += console.run_session(commands, place, tree.context)
                 report.examined["commands"] += len(commands)
             except SetupFailed as error:
                 report.flaws.append(Flaw("output", name, 1, f"it could not be run: {error}", error.run.excerpt))
@@ -61,11 +61,11 @@ def audit_tree(tree: Tree, policy: Json, progress: Callable[[str], None]) -> Rep
     return report
 
 
-def _audit_workflows(steps: list[Snippet], tree: Tree, policy: Json, catalogue: Catalogue, report: Report) -> None:
-    gates, text = list(policy["gate"].values()), read_text(tree.project.policy_file) or ""
+def _audit_workflows(steps: list[Snippet], tree: Tree, catalogue: Catalogue, report: Report) -> None:
+    gates, text = list(tree.context.policy.gate.values()), read_text(tree.project.policy_file) or ""
     own = [workflows.as_snippet(gate, POLICY_FILE, text) for gate in gates]
     everything = workflows.Reach([*steps, *own], catalogue)
-    report.flaws += workflows.toothless(everything, gates)
+    report.flaws += workflows.toothless(everything, gates, catalogue.env)
     package_scripts = [snippet for snippet in everything.scripts if snippet.file.endswith("package.json")]
     report.flaws += missing_names([*own, *package_scripts], catalogue, is_document=False)[0]
     report.examined.update(steps=len(steps), gates=len(gates))
@@ -76,7 +76,7 @@ def _audit_workflows(steps: list[Snippet], tree: Tree, policy: Json, catalogue: 
     reach = workflows.Reach(steps, catalogue)
     for gate, snippet in zip(gates, own, strict=True):
         if not workflows.is_run(gate, reach, catalogue):
-            message = f"no workflow runs gate {gate['name']}; add a step `handrail gate {gate['name']}`"
+            message = f"no workflow runs gate {gate.name}; add a step `handrail gate {gate.name}`"
             report.flaws.append(Flaw("unrun gate", POLICY_FILE, snippet.line, message))
 
 

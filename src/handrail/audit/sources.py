@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 from markdown_it import MarkdownIt
 
+from handrail.model.context import Environment
 from handrail.model.verdicts import UserError
 from handrail.shell.walk import read_script
 
@@ -32,7 +33,7 @@ class Snippet:
     title: str = ""
 
 
-def read_document(top: Path, name: str) -> list[Snippet]:
+def read_document(top: Path, name: str, env: Environment) -> list[Snippet]:
     snippets: list[Snippet] = []
     is_skipped = False
     for token in MarkdownIt().enable("table").parse(_read(top, name)):
@@ -41,9 +42,9 @@ def read_document(top: Path, name: str) -> list[Snippet]:
         if token.type in ("fence", "code_block") and not is_skipped:
             first = line + 1 if token.type == "fence" else line
             if language in _SESSIONS:
-                snippets += _session(name, first, token.content)
+                snippets += _session(name, first, token.content, env)
             elif language in _SHELLS and re.search(r"(?m)^\$ ", token.content):
-                snippets += [Snippet(name, each.line, each.text) for each in _session(name, first, token.content)]
+                snippets += [Snippet(name, each.line, each.text) for each in _session(name, first, token.content, env)]
             elif language in _SHELLS:
                 snippets.append(Snippet(name, first, token.content, is_inline=not language))
         for child in (token.children or ()) if not _SKIP.search(token.content) else ():
@@ -55,7 +56,7 @@ def read_document(top: Path, name: str) -> list[Snippet]:
     return snippets
 
 
-def _session(name: str, first: int, text: str) -> Iterator[Snippet]:
+def _session(name: str, first: int, text: str, env: Environment) -> Iterator[Snippet]:
     """Commands follow `$ `. One goes on after a backslash, to the end of its heredoc, and on lines after `> `."""
     lines = text.splitlines()
     index = 0
@@ -64,7 +65,7 @@ def _session(name: str, first: int, text: str) -> Iterator[Snippet]:
         if not lines[start].startswith("$ "):
             continue
         command = [lines[start][2:]]
-        while index < len(lines) and _goes_on(command, lines[index]):
+        while index < len(lines) and _goes_on(command, lines[index], env):
             command.append(re.sub(r"^> ?", "", lines[index]) if lines[start + 1].startswith(">") else lines[index])
             index += 1
         end = next((at for at in range(index, len(lines)) if re.match(r"\$( |$)", lines[at])), len(lines))
@@ -72,13 +73,13 @@ def _session(name: str, first: int, text: str) -> Iterator[Snippet]:
         index = end
 
 
-def _goes_on(command: list[str], following: str) -> bool:
+def _goes_on(command: list[str], following: str, env: Environment) -> bool:
     text = "\n".join(command)
     if any(end not in map(str.strip, command[1:]) for _, end in _HEREDOC.findall(text)):
         return True
     # npm starts its output with `> ` too, so that alone is no sign.
     return text.rstrip().endswith(("\\", "|", "&&")) or (
-        following.startswith(">") and not read_script(text, "/").complete
+        following.startswith(">") and not read_script(text, "/", env).complete
     )
 
 

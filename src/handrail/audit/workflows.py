@@ -8,8 +8,9 @@ from handrail.audit.catalogue import Catalogue
 from handrail.audit.flaws import Flaw
 from handrail.audit.references import line_of
 from handrail.audit.sources import Snippet
+from handrail.model.context import Environment
 from handrail.model.events import Command
-from handrail.model.record import Json
+from handrail.model.settings import Gate
 from handrail.repo.project import POLICY_FILE
 from handrail.shell.entrypoints import entrypoint
 from handrail.shell.options import Options
@@ -35,7 +36,7 @@ class Reach:
         for snippet in pending:
             if snippet not in self.scripts and len(self.scripts) < 2000:
                 folder = os.path.normpath(os.path.join(catalogue.top, snippet.folder))
-                self.scripts[snippet] = commands = read_script(snippet.text, folder).commands
+                self.scripts[snippet] = commands = read_script(snippet.text, folder, catalogue.env).commands
                 for command in commands:
                     # A script that moves to a folder we cannot work out nearly always means the root.
                     command = command if os.path.isdir(command.cwd) else command.replace(cwd=catalogue.top)
@@ -43,28 +44,28 @@ class Reach:
         self.commands = [command for commands in self.scripts.values() for command in commands]
 
 
-def is_run(gate: Json, reach: Reach, catalogue: Catalogue) -> bool:
+def is_run(gate: Gate, reach: Reach, catalogue: Catalogue) -> bool:
     calls = [_words(command) for command in reach.commands]
     for words in (words for words in calls if words[0] == "handrail"):
         verb, *names = Options(words[1:], "--shard --commit").operands or [""]
-        is_named = not names or gate["name"] in names or f"gate.{gate['name']}" in names
-        if (verb in ("gate", "prove") and is_named) or (verb == "check" and "commit" in gate["when"]):
+        is_named = not names or gate.name in names or f"gate.{gate.name}" in names
+        if (verb in ("gate", "prove") and is_named) or (verb == "check" and "commit" in gate.when):
             return True
 
     def is_covered(text: str, folder: str, depth: int) -> bool:
         """Each command is run as it stands, or else all that it runs in turn is."""
-        for command in read_script(text, os.path.normpath(os.path.join(catalogue.top, folder))).commands:
+        for command in read_script(text, os.path.normpath(os.path.join(catalogue.top, folder)), catalogue.env).commands:
             if command.program not in SCAFFOLDING and not any(_covers(call, _words(command)) for call in calls):
                 bodies = list(catalogue.bodies(entry, command.cwd)) if depth and (entry := entrypoint(command)) else []
                 if not bodies or not all(is_covered(body.text, body.folder, depth - 1) for body in bodies):
                     return False
         return True
 
-    return is_covered(gate["run"], "", 3)
+    return is_covered(gate.run, "", 3)
 
 
-def toothless(reach: Reach, gates: list[Json]) -> Iterator[Flaw]:
-    own = [_words(command) for gate in gates for command in read_script(gate["run"], "/").commands]
+def toothless(reach: Reach, gates: list[Gate], env: Environment) -> Iterator[Flaw]:
+    own = [_words(command) for gate in gates for command in read_script(gate.run, "/", env).commands]
     own = [words for words in own if words[0] not in SCAFFOLDING]
     for snippet, commands in reach.scripts.items():
         checks = [at for at, command in enumerate(commands) if _is_check(command) or _words(command) in own]
@@ -83,9 +84,9 @@ def toothless(reach: Reach, gates: list[Json]) -> Iterator[Flaw]:
                 )
 
 
-def as_snippet(gate: Json, file: str, text: str) -> Snippet:
-    before = re.split(rf"gate\.[\"']?{re.escape(gate['name'])}\b", text)[0]
-    return Snippet(file, before.count("\n") + 1, gate["run"], pipefail=False)
+def as_snippet(gate: Gate, file: str, text: str) -> Snippet:
+    before = re.split(rf"gate\.[\"']?{re.escape(gate.name)}\b", text)[0]
+    return Snippet(file, before.count("\n") + 1, gate.run, pipefail=False)
 
 
 def _swallowed(at: int, commands: tuple[Command, ...], snippet: Snippet) -> str | None:

@@ -2,10 +2,9 @@
 
 from dataclasses import asdict
 
-from handrail.commands.output import AsJson, print_json, say, show_output, working
+from handrail.commands.options import AsJson, open_context
+from handrail.commands.output import print_json, say, show_output, working
 from handrail.gates.tree import Tree
-from handrail.policy import read_policy
-from handrail.repo.project import find_project
 from handrail.text.units import count
 
 _NOUNS = {"commands": "console command", "names": "named script", "steps": "workflow step", "gates": "gate"}
@@ -15,9 +14,9 @@ def audit(as_json: AsJson = False) -> int:
     """Run the docs' console blocks, and find named scripts that do not exist and checks that cannot fail."""
     from handrail.audit.run import audit_tree  # its parsers would slow every other command's start
 
-    project = find_project(".")
+    context = open_context()
     with working("Auditing") as progress:
-        report = audit_tree(Tree(project, project.top_of(".")), read_policy(project), progress)
+        report = audit_tree(Tree(context), progress)
     if as_json:
         findings = list(map(asdict, report.flaws))
         print_json({"ok": not findings, "findings": findings, "examined": report.examined, "notes": report.notes})

@@ -10,15 +10,15 @@ from typing import Annotated
 import tomlkit
 import typer
 
-from handrail.commands.output import AsJson, DryRun, carry_out, print_json, say, working
+from handrail.commands.options import AsJson, DryRun, open_context
+from handrail.commands.output import carry_out, print_json, say, working
 from handrail.model.record import Json
+from handrail.model.settings import Policy, Postgres
 from handrail.model.verdicts import UserError
-from handrail.policy import read_policy
 from handrail.policy.postgres import CHECK_KEYS, configured_checks
 from handrail.postgres.flaws import Flaw
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
-from handrail.repo.project import Project, find_project
 from handrail.text.credentials import mask
 
 DSN_VARIABLE = "HANDRAIL_DSN"
@@ -29,12 +29,12 @@ Dsn = Annotated[
 
 def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
     """Load the migrations into a throwaway Postgres, and probe them as the client roles."""
-    project = find_project(".")
-    settings = prepare(read_policy(project))
+    context = open_context()
+    settings, top = prepare(context.policy), Path(context.top)
     from handrail.postgres.checks.all_checks import CHECKS
     from handrail.postgres.run import examine, loaded
 
-    with working("Checking") as progress, loaded(_top(project), settings, dsn, progress) as db, db.bench() as bench:
+    with working("Checking") as progress, loaded(top, settings, dsn, context.env, progress) as db, db.bench() as bench:
         report = examine(bench, list(CHECKS), progress)
     if as_json:
         flaws = {key: list(map(_as_json, getattr(report, key))) for key in ("findings", "undecided")}
@@ -59,23 +59,23 @@ def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
 
 def register(dsn: Dsn = None, dry_run: DryRun = False) -> None:
     """Write the functions that clients can call now into the policy, for review."""
-    project = find_project(".")
-    settings = prepare(read_policy(project))
+    context = open_context()
+    settings, top = prepare(context.policy), Path(context.top)
     from handrail.postgres.checks.registry import resolve
     from handrail.postgres.run import loaded
 
-    with working("Reading") as progress, loaded(_top(project), settings, dsn, progress) as db, db.bench() as bench:
-        spelt = {resolve(bench, signature): signature for signature in settings["functions"] or ()}
+    with working("Reading") as progress, loaded(top, settings, dsn, context.env, progress) as db, db.bench() as bench:
+        spelt = {resolve(bench, signature): signature for signature in settings.functions or ()}
         callable_ = [each for each in bench.catalog.functions if each.own and each.callers]
     wanted = dict(sorted((spelt.get(each, each.signature), each.callers) for each in callable_))
-    old = read_text(project.policy_file) or ""
+    old = read_text(context.project.policy_file) or ""
     document = tomlkit.parse(old.removeprefix("\ufeff").replace("\r\n", "\n"))
     listed = document.setdefault("postgres", {}).setdefault("functions", {})
     for signature in [each for each in listed if each not in wanted]:
         say(signature, "removed")
         del listed[signature]
     for signature, roles in wanted.items():
-        if set(roles) != set((settings["functions"] or {}).get(signature, ())):
+        if set(roles) != set((settings.functions or {}).get(signature, ())):
             say(f"{signature}: {', '.join(roles)}", "listed")
             listed[signature] = roles
     text = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in old else "\n")
@@ -83,12 +83,12 @@ def register(dsn: Dsn = None, dry_run: DryRun = False) -> None:
     if text == old.removeprefix("\ufeff"):
         say("[postgres.functions] is up to date.")
     else:
-        carry_out([Change(Path(project.policy_file), text, notes)], project, dry_run=dry_run)
+        carry_out([Change(Path(context.project.policy_file), text, notes)], context.project, dry_run=dry_run)
 
 
-def prepare(policy: Json) -> Json:
+def prepare(policy: Policy) -> Postgres:
     """The [postgres] table, once it is known that the checks can run."""
-    settings: Json | None = policy["postgres"]
+    settings = policy.postgres
     if not settings:
         raise UserError('handrail.toml has no [postgres] table. Add one, with migrations = ["db/migrations/*.sql"].')
     if not (find_spec("psycopg") and find_spec("rstr")):
@@ -101,10 +101,6 @@ def prepare(policy: Json) -> Json:
     return settings
 
 
-def _top(project: Project) -> Path:
-    return Path(project.top_of("."))
-
-
 def _as_json(flaw: Flaw) -> Json:
     return {key: value and mask(value) for key, value in asdict(flaw).items()}
 
@@ -112,6 +108,7 @@ def _as_json(flaw: Flaw) -> Json:
 def _show(label: str, flaw: Flaw) -> None:
     say(f"{flaw.check}: {flaw.object}: {flaw.message}", label)
     if flaw.statement:
-        say(f"  as {flaw.role}{f' (user {flaw.user})' * bool(flaw.user)}: {flaw.statement}", " ")
+        who = f"{flaw.role} (user {flaw.user})" if flaw.user else flaw.role
+        say(f"  as {who}: {flaw.statement}", " ")
     if flaw.fix:
         say(f"  fix: {flaw.fix}", " ")

@@ -1,25 +1,30 @@
 """`handrail doctor`"""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from handrail.commands.hosts import Hosts, chosen
-from handrail.commands.output import AsJson, print_json, say
-from handrail.gates.records import PROVEN, Records
-from handrail.hosts.adapter import Adapter, Undelivered, Wiring
-from handrail.hosts.checks import Check, Status
+from handrail.commands.options import AsJson, Hosts, open_despite_policy
+from handrail.commands.output import print_json, say
+from handrail.crew.board import read_board
+from handrail.gates.records import PROVEN, GateRecords
 from handrail.hosts.git import install as git
+from handrail.hosts.rehearsal import Undelivered
+from handrail.hosts.wiring import Check, Status, Wiring
+from handrail.model.context import Context
 from handrail.model.events import Origin, SessionStart
-from handrail.model.record import Json
-from handrail.policy import PolicyError, policy_in_force, read_policy
+from handrail.model.verdicts import PolicyError
+from handrail.policy.in_force import policy_in_force
+from handrail.prove.commits import COMMIT
+from handrail.prove.record import last_proof
 from handrail.prove.stage import Stage
-from handrail.repo.project import Project, find_project
-from handrail.store import Store, StoreError
+from handrail.service.setup import Setup, chosen_setups
+from handrail.store.database import Store, StoreError
 from handrail.store.log import Log
-from handrail.tasks.schema import read_tasks
+from handrail.store.waivers import current_waivers
+from handrail.tasks.files import read_tasks
+from handrail.tasks.records import with_records
 from handrail.text.units import duration
 
 _RECENT_SECONDS = 7 * 86400
@@ -29,49 +34,36 @@ _LOCK_SECONDS = 60  # well past what the commit hook may take
 
 def doctor(host: Hosts = None, as_json: AsJson = False) -> int:
     """Look for the ways in which hooks vanish, and show the last event and recent internal errors."""
-    project, now = find_project("."), time.time()
-    try:
-        policy = read_policy(project)
-        found = Path(project.policy_file).exists()
-        checks = [
-            Check(Status.ok, f"{project.policy_file} is valid" if found else "no policy file: the defaults apply")
-        ]
-        if held := Path(project.state_dir).is_dir() and policy_in_force(project)[1]:
-            checks = [Check(Status.problem, held)]
-    except PolicyError:
-        policy, problem = policy_in_force(project)
-        checks = [Check(Status.problem, str(problem))]
-
-    last_event, errors = None, Log(project.state_dir).errors_told()
+    damage: list[str] = []
+    context, problem = open_despite_policy()
+    context = context.replace(env=context.env.replace(warn=damage.append))
+    project, now = context.project, context.now()
+    checks = [_policy_check(context, problem)]
+    last_event, errors = None, Log(project.state_dir, context.env).errors_told()
     with closing(Store(project.state_dir)) as store:
         try:
             if Path(store.path).exists() or Path(project.state_dir).is_file():
+                store.begin()  # as a hook must
                 last_event = store.last_event()
                 errors |= {entry.message: entry.time for entry in store.entries("error", now - _RECENT_SECONDS)}
         except StoreError as error:
             checks.append(Check(Status.problem, str(error)))
-
-    wirings = {adapter: adapter.read_wiring(project) for adapter in chosen(project, host)}
-    for adapter, wiring in wirings.items():
-        checks += [*adapter.diagnose(project, wiring, policy, last_event), *_try_hook(project, adapter, wiring)]
-    if project.git_dir and any(wiring.handlers for wiring in wirings.values()) and git.is_wanted(policy):
-        checks += git.diagnose(project)
-    checks += [
-        *git.stale_locks(project, now - _LOCK_SECONDS),
-        *_gate_checks(project, policy),
-        *_task_checks(project, policy),
-    ]
+    wirings = {setup: setup.wiring() for setup in chosen_setups(context, host or ())}
+    for setup, wiring in wirings.items():
+        checks += [*setup.diagnose(wiring, last_event), *_try_hook(setup, wiring)]
+    if project.git_dir and any(wiring.handlers for wiring in wirings.values()) and git.is_wanted(context.policy):
+        checks += git.diagnose(context)
+    checks += [*git.stale_locks(project, now - _LOCK_SECONDS), *_gate_checks(context), *_record_checks(context)]
+    checks += [Check(Status.warning, text) for text in dict.fromkeys(damage)]
     if last_event:
         checks.append(Check(Status.ok, f"the last event arrived {duration(now - last_event)} ago"))
     else:
         checks.append(Check(Status.warning, "no event has arrived yet"))
-    recent = sorted((when, message) for message, when in errors.items() if now - when < _RECENT_SECONDS)[
-        -_ERRORS_SHOWN:
-    ]
+    recent = sorted((when, message) for message, when in errors.items() if now - when < _RECENT_SECONDS)
+    recent = recent[-_ERRORS_SHOWN:]
     checks += [
         Check(Status.warning, f"internal error {duration(now - when)} ago: {message}") for when, message in recent
     ]
-
     ok = all(check.status is not Status.problem for check in checks)
     if as_json:
         listed = [{"time": when, "message": message} for when, message in recent]
@@ -82,28 +74,43 @@ def doctor(host: Hosts = None, as_json: AsJson = False) -> int:
     return 0 if ok else 1
 
 
-def _task_checks(project: Project, policy: Json) -> Iterator[Check]:
+def _policy_check(context: Context, problem: str | None) -> Check:
+    project = context.project
+    if not problem and Path(project.state_dir).is_dir():
+        problem = policy_in_force(project, context.env)[1]  # it may be held back
+    if problem:
+        return Check(Status.problem, problem)
+    exists = Path(project.policy_file).exists()
+    return Check(Status.ok, f"{project.policy_file} is valid" if exists else "no policy file: the defaults apply")
+
+
+def _record_checks(context: Context) -> Iterator[Check]:
+    """Reading a record reports any damage to it."""
+    current_waivers(context)
+    read_board(context)
+    last_proof(context, COMMIT)
     try:
-        read_tasks(project, policy)
+        with_records(context, read_tasks(context))
     except PolicyError as error:
         yield Check(Status.problem, str(error))
 
 
-def _gate_checks(project: Project, policy: Json) -> Iterator[Check]:
-    for name, gate in policy["gate"].items():
-        if (standing := Records(project, name).standing(gate, Path(project.top_of(".")))) != PROVEN:
+def _gate_checks(context: Context) -> Iterator[Check]:
+    for name, gate in context.policy.gate.items():
+        standing = GateRecords(context, gate).standing()
+        if standing != PROVEN:
             yield Check(
                 Status.warning, f"gate {name} is not proven able to fail ({standing}); see `handrail prove {name}`"
             )
-        if "done" in gate["when"] and policy["false_done"]["mode"] == "off":
+        if "done" in gate.when and not context.policy.is_on("false_done"):
             yield Check(Status.warning, f"false_done is off, so no claim has to pass gate {name}")
 
 
-def _try_hook(project: Project, adapter: Adapter, wiring: Wiring) -> Iterator[Check]:
+def _try_hook(setup: Setup, wiring: Wiring) -> Iterator[Check]:
     if wiring.handlers:
         try:
-            with Stage(project, adapter, wiring) as stage:
+            with Stage(setup, wiring) as stage:
                 stage.rehearse((SessionStart(Origin()),))
-            yield Check(Status.ok, f"the hook command of {adapter.title} runs; `handrail prove` tries each guard")
+            yield Check(Status.ok, f"the hook command of {setup.host.title} runs; `handrail prove` tries each guard")
         except Undelivered as error:
-            yield Check(Status.problem, f"{error}; run `handrail init --host {adapter.name}`")
+            yield Check(Status.problem, f"{error}; run `handrail init --host {setup.host.name}`")

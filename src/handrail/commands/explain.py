@@ -1,20 +1,15 @@
 """`handrail explain`"""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from handrail.commands.output import AsJson, print_json, say, show_ruling
-from handrail.engine import judge
-from handrail.guards import GUARDS, configured
-from handrail.hosts.claude.host import Claude
-from handrail.live.disk import DiskWorld
+from handrail.commands.options import AsJson, open_context
+from handrail.commands.output import print_json, say, show_ruling
 from handrail.model.events import BeforeCall, Call, FileChange, Origin
 from handrail.model.verdicts import Action, UserError
-from handrail.policy import read_policy
-from handrail.repo.project import find_project
+from handrail.service.pipeline import decide, dry_request
 from handrail.shell.walk import read_script
 from handrail.text.wording import printable
 
@@ -29,19 +24,13 @@ def explain(
     """Show what a command or a write would change, and each guard's verdict on it."""
     if (command is None) == (write is None):
         raise UserError("give either a command or --write PATH.")
-    project, cwd = find_project("."), os.getcwd()
-    policy = read_policy(project)
-    call = (
-        Call("Bash", command=command)
-        if write is None
-        else Call("Write", changes=(FileChange(os.path.abspath(write.expanduser())),))
-    )
-    event = BeforeCall(Origin(cwd=cwd), call)
-    verdict, errors = judge(event, policy, DiskWorld(project, policy, Claude(), cwd))
-    if errors:
-        raise UserError(f"internal error: {errors[0]}")
-
-    script = read_script(command or "", cwd)
+    context = open_context()
+    project, env = context.project, context.env
+    call = Call("Write", changes=(FileChange(env.locate(write)),)) if write else Call("Bash", command=command)
+    verdict = decide(dry_request(BeforeCall(Origin(cwd=env.cwd), call), context))
+    if verdict.errors:
+        raise UserError(f"internal error: {verdict.errors[0]}")
+    script = read_script(command or "", env.cwd, env)
     commands = [printable(" ".join(each.argv)) for each in script.commands]
     effects = [
         {"kind": change.kind, "path": printable(project.display(change.path)), "tree": change.tree}
@@ -49,9 +38,9 @@ def explain(
     ]
     rulings = {ruling.guard: ruling for ruling in verdict.rulings}
     guards = []
-    for name, module, settings in configured(policy):
-        if BeforeCall in GUARDS[module]:
-            ruling, quiet = rulings.get(name), "off" if settings["mode"] == "off" else "pass"
+    for name, configured in context.policy.guards.items():
+        if BeforeCall.__name__ in configured.events:
+            ruling, quiet = rulings.get(name), "off" if configured.mode == "off" else "pass"
             guards.append(
                 {
                     "name": name,
@@ -74,7 +63,7 @@ def explain(
         for text in commands:
             say(text, "runs")
         for effect in effects:
-            say(f"{effect['path']}{' and all below it' * bool(effect['tree'])}", str(effect["kind"]))
+            say(f"{effect['path']}{' and all below it' if effect['tree'] else ''}", str(effect["kind"]))
         if not script.complete:
             say("part of the command could not be read", "warning")
         if not effects:

@@ -4,15 +4,13 @@ from typing import Annotated
 
 import typer
 
-from handrail.commands.output import AsJson, pick, print_json, say, show_output, working
+from handrail.commands.options import AsJson, open_context
+from handrail.commands.output import pick, print_json, say, show_output, working
 from handrail.gates.runner import Runner
 from handrail.gates.tree import Tree
 from handrail.model.events import Origin
 from handrail.model.record import Json
 from handrail.model.verdicts import GateResult, UserError
-from handrail.policy import read_policy
-from handrail.repo.git import resolve_commit
-from handrail.repo.project import find_project
 
 
 def gate(
@@ -24,23 +22,23 @@ def gate(
     as_json: AsJson = False,
 ) -> int:
     """Run the gates. A pass is remembered for as long as its inputs stay the same."""
-    project = find_project(".")
-    policy, top = read_policy(project), project.top_of(".")
-    if not policy["gate"]:
+    context = open_context()
+    project, policy = context.project, context.policy
+    if not policy.gate:
         raise UserError(f"there are no gates; add a [gate.NAME] with a `run` command to {project.policy_file}.")
-    chosen = pick(names, [f"gate.{name}" for name in policy["gate"]], "gate") if names else None
-    wanted = [name for name in policy["gate"] if chosen is None or f"gate.{name}" in chosen]
-    tree = Tree(project, top, None if commit is None else resolve_commit(top, commit))
-    results = run_gates(wanted, tree, policy, use_cache=not no_cache, quietly=as_json)
+    chosen = pick(names, [f"gate.{name}" for name in policy.gate], "gate") if names else None
+    wanted = [name for name in policy.gate if chosen is None or f"gate.{name}" in chosen]
+    tree = Tree(context, None if commit is None else context.git().require_commit(commit))
+    results = run_gates(wanted, tree, use_cache=not no_cache, quietly=as_json)
     ok = all(result.status == "passed" for result in results)
     if as_json:
         print_json({"ok": ok, "gates": list(map(as_object, results))})
     return 0 if ok else 1
 
 
-def run_gates(names: list[str], tree: Tree, policy: Json, *, use_cache: bool = True, quietly: bool) -> list[GateResult]:
+def run_gates(names: list[str], tree: Tree, *, use_cache: bool = True, quietly: bool) -> list[GateResult]:
     results = []
-    with Runner(tree, policy, Origin()) as runner:
+    with Runner(tree, Origin()) as runner:
         for name in names:
             with working(f"Running {name}"):
                 results.append(result := runner.run(name, use_cache=use_cache))

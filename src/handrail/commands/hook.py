@@ -5,28 +5,27 @@ from __future__ import annotations
 import os
 import sys
 
-from handrail.hosts import HOSTS, receive
-from handrail.hosts.decision import decide
-from handrail.model.verdicts import Reply, UserError
-from handrail.text.wording import describe, printable
+from handrail.hosts import HOSTS
+from handrail.hosts.registry import receive
+from handrail.model.verdicts import UserError
+from handrail.service.context import process_environment
+from handrail.service.hook import answer
 
 
-def hook(host: str = "claude") -> None:
+def hook(host: str = HOSTS[0]) -> None:
     """Judge the hook event on standard input. The agent runs this; you need not."""
     if host not in (*HOSTS, "git"):
         raise UserError(f"--host takes {', '.join(HOSTS)} or git, not {host!r}.")
-    payload = sys.stdin.buffer.read() if sys.stdin else b""
-    reply = _answer_git(payload) if host == "git" else (delivery := receive(host, payload)).reply(decide(delivery))
-    for stream, text in ((sys.stdout, reply.stdout), (sys.stderr, reply.stderr)):
+    raw = sys.stdin.buffer.read() if sys.stdin else b""
+    stdout, sys.stdout = sys.stdout, sys.stderr  # what another package's guard prints must not spoil the reply
+    if host == "git":
+        from handrail.service.git_hook import answer_git
+
+        reply = answer_git(os.fsdecode(raw), process_environment())
+    else:
+        payload = receive(host, raw, process_environment())
+        reply = payload.reply(answer(payload))
+    for stream, text in ((stdout, reply.stdout), (sys.stderr, reply.stderr)):
         stream.buffer.write(text.encode())
         stream.flush()
     os._exit(reply.status)  # all is saved, and tearing down the interpreter takes a tenth of the hook's time
-
-
-def _answer_git(moves: bytes) -> Reply:
-    from handrail.hosts.git.hook import answer
-
-    try:
-        return answer(os.fsdecode(moves))
-    except Exception as error:
-        return Reply(0, "", f"handrail: internal error: {printable(describe(error))}\n")

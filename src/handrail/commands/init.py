@@ -6,20 +6,22 @@ from typing import Annotated
 
 import typer
 
-from handrail.commands.hosts import Host, Hosts, chosen
-from handrail.commands.output import Directory, DryRun, carry_out, say
+from handrail.commands.options import Directory, DryRun, Hosts, open_context
+from handrail.commands.output import carry_out, say
 from handrail.commands.prove import run_proofs
-from handrail.guards import BUILT_IN
+from handrail.hosts import HOSTS
 from handrail.hosts.git import install as git
 from handrail.hosts.hookfile import Scope
+from handrail.model.settings import Policy
 from handrail.model.verdicts import UserError
-from handrail.policy import adopt_policy, read_policy
 from handrail.policy.compiler import compile_policy
-from handrail.policy.starter import receipt_path, starter, with_only
+from handrail.policy.in_force import release_policy
+from handrail.policy.starter import receipt_path, starter, switchable, with_only
 from handrail.prove.guards import guard_names
 from handrail.repo.changes import Change
 from handrail.repo.files import fingerprint, read_text
-from handrail.repo.project import Project, find_project
+from handrail.repo.project import POLICY_FILE, Project
+from handrail.service.setup import chosen_setups
 
 
 def init(
@@ -35,39 +37,44 @@ def init(
     dry_run: DryRun = False,
 ) -> int:
     """Guard a project: write a policy, install the hooks, and prove that they work."""
-    project = find_project(str(directory))
-    read_policy(project)
+    context = open_context(directory)
+    project = context.project
     old = read_text(project.policy_file) if Path(project.policy_file).exists() else None
     text = starter(Path(project.root)) if old is None else old
     if only is not None:
-        text = with_only(text, _guards(only))
-    _, policy = compile_policy(text, project.policy_file)
-    adapters, changed = chosen(project, host or [Host("claude")]), False
-    if sandbox and all(adapter.name != "claude" for adapter in adapters):
-        raise UserError("--sandbox sets up Claude Code's sandbox, so it needs --host claude.")
+        text = with_only(text, _guards(only, context.policy))
+    context = context.replace(policy=compile_policy(text, project.policy_file)[1])
+    setups, changed = chosen_setups(context, host or HOSTS[:1]), False
+    if sandbox and not any(setup.host.has_sandbox for setup in setups):
+        names = " or ".join(f"--host {each.name}" for each in context.hosts() if each.has_sandbox)
+        raise UserError(f"--sandbox sets up the host's own sandbox, so it needs {names}.")
     try:
-        for adapter in adapters:
-            list(adapter.install(project, scope, policy, sandboxed=sandbox))
+        for setup in setups:
+            setup.plan_install(scope, sandboxed=sandbox)
     except UserError as error:
         raise UserError(f"{error} Nothing was changed.") from None
-    for adapter in adapters:  # each is planned again in its turn, since all of them edit git's exclude file
-        changed |= carry_out(adapter.install(project, scope, policy, sandboxed=sandbox), project, dry_run=dry_run)
+    for setup in setups:  # each is planned again in its turn, since all of them edit git's exclude file
+        plan = setup.plan_install(scope, sandboxed=sandbox)
+        if not dry_run:
+            setup.keep_receipt(plan)
+        changed |= carry_out(plan.changes, project, dry_run=dry_run)
     changed |= carry_out(_policy_changes(project, old, text), project, dry_run=dry_run)
-    changed |= carry_out(git.install(project) if git.is_wanted(policy) else (), project, dry_run=dry_run)
+    changed |= carry_out(git.install(context) if git.is_wanted(context.policy) else (), project, dry_run=dry_run)
     if not changed:
         say("The policy and the hooks are in place already.")
     if dry_run:
         return 0
-    adopt_policy(project)
+    if release_policy(project, context.env):
+        say(f"an agent's change to {POLICY_FILE} had been held back, and is now in force", "warning")
     say()
-    notes = ["gates can be slow, so `handrail prove` is left to try them"] * bool(policy["gate"])
-    return run_proofs(project, policy, adapters, guard_names(project, policy), {}, notes)
+    notes = ["gates can be slow, so `handrail prove` is left to try them"] if context.policy.gate else []
+    return run_proofs(context, setups, guard_names(context), {}, notes)
 
 
-def _guards(only: str) -> list[str]:
-    names = only.replace(",", " ").replace("-", "_").split()
-    if not names or not set(names) <= set(BUILT_IN):
-        raise UserError(f"--only takes names of guards ({', '.join(BUILT_IN)}), not {only!r}.")
+def _guards(only: str, policy: Policy) -> list[str]:
+    names, known = only.replace(",", " ").replace("-", "_").split(), switchable(policy)
+    if not names or not set(names) <= set(known):
+        raise UserError(f"--only takes names of guards ({', '.join(known)}), not {only!r}.")
     return names
 
 

@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
+from handrail.commands.options import open_without_policy
 from handrail.commands.output import say, say_plainly
-from handrail.history.night import agent_name, gist
+from handrail.history.summary import agent_name, gist
 from handrail.model.record import Json
-from handrail.model.verdicts import UserError
-from handrail.repo.project import find_project
-from handrail.store import Entry
+from handrail.model.verdicts import Entry, UserError
 from handrail.store.log import Log
 from handrail.text import units
 
@@ -26,8 +25,9 @@ def log(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """List blocks, warnings, waivers, gate runs and internal errors, oldest first."""
-    wanted, entry = set(guard or ()), None
-    for each in Log(find_project(".").state_dir).entries(0 if since is None else moment(since)):
+    context, wanted, entry = open_without_policy(), set(guard or ()), None
+    start = 0 if since is None else moment(since, context.now())
+    for each in Log(context.project.state_dir, context.env).entries(start):
         if each.session.startswith(session) and (not wanted or wanted & {each.guard, *each.guard.split(".", 1)}):
             entry = each
             print(json.dumps(as_object(entry))) if as_json else show(entry)
@@ -35,9 +35,9 @@ def log(
         say("No entry matches." if since or guard or session else "The log is empty.")
 
 
-def moment(text: str) -> float:
+def moment(text: str, now: float) -> float:
     if seconds := units.quantity(text.removesuffix("ago"), units.SECONDS):
-        return time.time() - seconds
+        return now - seconds
     try:
         return datetime.fromisoformat(text.strip()).timestamp()
     except ValueError:
@@ -51,5 +51,7 @@ def as_object(entry: Entry) -> Json:
 def show(entry: Entry) -> None:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time))
     say_plainly("  ".join(filter(None, (entry.guard, when, agent_name(entry)))), entry.kind)
-    for line in (*[f"> {entry.subject}"] * bool(entry.subject), *gist(entry)):
+    if entry.subject:
+        say_plainly(f"> {entry.subject}", " ")
+    for line in gist(entry):
         say_plainly(line, " ")

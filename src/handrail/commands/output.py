@@ -3,24 +3,17 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated
+from functools import cache
 
-import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 from rich.text import Text
 
+from handrail.model.codec import as_plain
 from handrail.model.verdicts import UserError
 from handrail.repo.changes import Change
 from handrail.repo.project import Project
 from handrail.text.wording import printable
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
-Directory = Annotated[
-    Path, typer.Argument(exists=True, file_okay=False, metavar="[DIR]", help="A folder in the project.")
-]
 
 console = Console(soft_wrap=True)
 errors = Console(soft_wrap=True, stderr=True)
@@ -40,7 +33,8 @@ _COLOURS = {
 
 
 def say(text: str = "", label: str = "") -> None:
-    console.print(Text.assemble(label_text(label), " " * max(9 - len(label), 1) * bool(label), printable(text)))
+    gap = " " * max(9 - len(label), 1) if label else ""
+    console.print(Text.assemble(label_text(label), gap, printable(text)))
 
 
 def say_plainly(text: str, label: str) -> None:
@@ -116,8 +110,13 @@ def complain(text: str) -> None:
     errors.print(Text.assemble(("error: ", "red"), printable(text)))
 
 
+@cache  # so that each is said once
+def warn(text: str) -> None:
+    errors.print(Text.assemble(("warning: ", "yellow"), printable(text)))
+
+
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(as_plain(value), indent=2))
 
 
 def carry_out(changes: Iterable[Change], project: Project, *, dry_run: bool) -> bool:

@@ -1,29 +1,27 @@
 """`handrail prove`"""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from handrail.commands import db
-from handrail.commands.hosts import Hosts, chosen
-from handrail.commands.output import AsJson, pick, print_json, say, show_output, working
+from handrail.commands.options import AsJson, Hosts, open_context
+from handrail.commands.output import pick, print_json, say, show_output, working
 from handrail.gates.records import PROVEN
-from handrail.gates.tree import Tree
-from handrail.hosts.adapter import Adapter, adapters_in_use
-from handrail.model.record import Json
+from handrail.model.context import Context
+from handrail.model.settings import Defect
 from handrail.model.verdicts import UserError
-from handrail.policy import read_policy
 from handrail.policy.postgres import configured_checks
+from handrail.prove.commits import COMMIT, prove_commits
 from handrail.prove.gates import GateProof, prove_gate, share_out
-from handrail.prove.guards import COMMIT, Proof, guard_names, prove_commits, prove_guards
+from handrail.prove.guards import guard_names, prove_guards
 from handrail.prove.record import note_proofs
-from handrail.repo.project import Project, find_project
-from handrail.tasks.schema import read_tasks
+from handrail.prove.results import Proof
+from handrail.service.setup import Setup, chosen_setups, setups_in_use
+from handrail.tasks.files import read_tasks
 from handrail.text.units import count
 
 
@@ -34,63 +32,66 @@ def prove(
     as_json: AsJson = False,
 ) -> int:
     """Plant what each guard and gate is there to catch, and see that it does."""
-    project, (index, shards) = find_project("."), _shard(shard)
-    policy = read_policy(project)
-    read_tasks(project, policy)
-    guards, gates, notes = guard_names(project, policy), [f"gate.{name}" for name in policy["gate"]], []
-    checks = [f"db.{name}" for name in configured_checks(policy["postgres"])]
+    context, (index, shards) = open_context(), _shard(shard)
+    policy = context.policy
+    read_tasks(context)
+    guards, gates, notes = guard_names(context), [f"gate.{name}" for name in policy.gate], []
+    checks = [f"db.{name}" for name in configured_checks(policy.postgres)]
     if names:
         known = [*guards, *gates, *checks]
         picked = pick([each for name in names for each in _meant(name, known)], known, "guard or gate")
         guards, gates, checks = ([name for name in group if name in picked] for group in (guards, gates, checks))
-    elif (gates or checks) and not (host or adapters_in_use(project)):
+    elif (gates or checks) and not (host or setups_in_use(context)):
         guards, notes = [], ["no hooks are installed here, so the guards were not tried"]
-    share = share_out({name: gate for name, gate in policy["gate"].items() if f"gate.{name}" in gates}, index, shards)
+    share = share_out({name: gate for name, gate in policy.gate.items() if f"gate.{name}" in gates}, index, shards)
     if index > 1:
-        guards, checks, notes = [], [], [*notes, *["nothing falls to this shard"] * (not share)]
-    return run_proofs(project, policy, chosen(project, host), guards, share, notes, checks, as_json=as_json)
+        guards, checks = [], []
+        if not share:
+            notes.append("nothing falls to this shard")
+    return run_proofs(context, chosen_setups(context, host or ()), guards, share, notes, checks, as_json=as_json)
 
 
 def run_proofs(
-    project: Project,
-    policy: Json,
-    adapters: list[Adapter],
+    context: Context,
+    setups: list[Setup],
     guards: list[str],
-    share: dict[str, list[Json]],
+    share: dict[str, list[Defect]],
     notes: list[str],
     checks: Sequence[str] = (),
     *,
     as_json: bool = False,
 ) -> int:
-    top, problems = project.top_of("."), []
+    problems = []
     proofs: list[Proof] = []
-    for adapter in adapters if set(guards) - {COMMIT} else ():
-        wiring = adapter.read_wiring(project)
-        with working(f"Proving the guards under {adapter.title}"):
-            proofs += (made := list(prove_guards(project, policy, adapter, wiring, guards)))
+    for setup in setups if set(guards) - {COMMIT} else ():
+        wiring, title = setup.wiring(), setup.host.title
+        with working(f"Proving the guards under {title}"):
+            made = list(prove_guards(setup, wiring, guards))
+        proofs += made
         problems += [check.message for check in wiring.checks if any(proof.status == "dead" for proof in made)]
-        notes = [*notes, *(adapter.steps_left(project, wiring, policy) if wiring.handlers else ())]
+        notes = [*notes, *(setup.adapter.steps_left(context, wiring) if wiring.handlers else ())]
         for proof in () if as_json else made:
-            _show_guard(proof, f" under {adapter.title}" * (len(adapters) > 1), explained=not wiring.handlers)
+            _show_guard(proof, f" under {title}" if len(setups) > 1 else "", explained=not wiring.handlers)
     if COMMIT in guards:
-        proofs.append(prove_commits(project, policy))
+        proofs.append(prove_commits(context))
         if not as_json:
             _show_guard(proofs[-1], "", explained=False)
     gates = []
     for name, defects in share.items():
         with working(f"Proving {name}") as progress:
-            gates.append(prove_gate(policy["gate"][name], defects, Tree(project, top), policy, progress))
+            gates.append(prove_gate(context, context.policy.gate[name], defects, progress))
         if not as_json:
             _show_gate("gate", gates[-1])
-    database = _prove_database(top, policy, checks) if checks else []
+    database = _prove_database(context, checks) if checks else []
     for check in () if as_json else database:
         _show_gate("db", check)
 
     dead_last = sorted(proofs, key=lambda each: each.status == "dead")  # under any host
     found = {each.name: each.status for each in dead_last}
-    note_proofs(project, policy, found | {f"db.{each.name}": each.status for each in database})
+    note_proofs(context, found | {f"db.{each.name}": each.status for each in database})
     statuses = {proof.status for proof in proofs} | {proof.status for proof in (*gates, *database)}
-    problems += ["every guard is off, so nothing was proven"] * (statuses == {"off"})
+    if statuses == {"off"}:
+        problems.append("every guard is off, so nothing was proven")
     ok = statuses <= {PROVEN, "off"} and not problems
     if as_json:
         listed = {"guards": list(map(asdict, proofs)), "gates": list(map(asdict, gates))}
@@ -108,12 +109,12 @@ def _meant(name: str, known: list[str]) -> list[str]:
     return [each for each in known if name == "db" and (each.startswith("db.") or each == "gate.db")] or [name]
 
 
-def _prove_database(top: str, policy: Json, checks: Sequence[str]) -> list[GateProof]:
-    settings, names = db.prepare(policy), [name.removeprefix("db.") for name in checks]
+def _prove_database(context: Context, checks: Sequence[str]) -> list[GateProof]:
+    settings, names = db.prepare(context.policy), [name.removeprefix("db.") for name in checks]
     from handrail.prove.database import prove_checks
 
     with working("Proving the database checks") as progress:
-        return prove_checks(Path(top), settings, names, os.environ.get(db.DSN_VARIABLE), progress)
+        return prove_checks(context, settings, names, context.env.get(db.DSN_VARIABLE), progress)
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -126,7 +127,8 @@ def _shard(text: str) -> tuple[int, int]:
 def _show_guard(proof: Proof, where: str, *, explained: bool) -> None:
     violations = sum(trial.violation for trial in proof.trials)
     summary = f"caught {count(violations, 'violation')}, passed {len(proof.trials) - violations} harmless"
-    summary += " (it only warns)" * (proof.mode == "warn")
+    if proof.mode == "warn":
+        summary += " (it only warns)"
     say(f"{proof.name:<12} {summary if proof.status == PROVEN else ''}".rstrip() + where, proof.status)
     faults = {trial.fault: trial.name for trial in reversed(proof.trials) if trial.fault and not explained}
     for fault, name in reversed(faults.items()):

@@ -8,16 +8,13 @@ from typing import Annotated
 import typer
 
 from handrail.commands.log import as_object, show
-from handrail.commands.output import AsJson, reading, say
+from handrail.commands.options import AsJson, open_context
+from handrail.commands.output import reading, say
 from handrail.history.replay import Replay
-from handrail.hosts.claude import transcript_folder
-from handrail.hosts.claude.transcript import sessions_in, transcripts_of
-from handrail.model.record import Json
+from handrail.model.context import Context
 from handrail.model.verdicts import UserError
-from handrail.policy import read_policy
 from handrail.policy.compiler import compile_policy
 from handrail.repo.files import read_text
-from handrail.repo.project import Project, find_project
 from handrail.text.units import count
 
 Transcripts = Annotated[
@@ -33,8 +30,7 @@ PolicyFile = Annotated[
 
 def replay(paths: Transcripts = None, policy_file: PolicyFile = None, as_json: AsJson = False) -> int:
     """List what the guards would have done in past Claude Code sessions. It runs nothing and writes nothing."""
-    project = find_project(".")
-    run, listed = open_replay(project, policy_from(project, policy_file), paths), 0
+    run, listed = Replay(context_under(policy_file), paths), 0
     with reading("Replaying", run.size) as advance:
         # Findings are printed as they come, since there may be more than fit in memory.
         for listed, entry in enumerate(run.entries(advance), 1):
@@ -50,32 +46,25 @@ def replay(paths: Transcripts = None, policy_file: PolicyFile = None, as_json: A
             "examined": run.examined,
             "unjudged": list(map(asdict, run.gaps)),
         }
-        print('{"findings": [' * (not listed) + "],", json.dumps(rest, indent=2).removeprefix("{"))
+        print("]," if listed else '{"findings": [],', json.dumps(rest, indent=2).removeprefix("{"))
         return int(bool(listed))
     if listed:
         say()
     for gap in run.gaps:
         say(f"{gap.guard}: {gap.reason} ({count(gap.count, 'time')})", "unjudged")
     for guard, total in run.totals.items():
-        rate = f", {total['per_1000_calls']} per 1,000 calls" * (total["per_1000_calls"] is not None)
+        rate = f", {total['per_1000_calls']} per 1,000 calls" if total["per_1000_calls"] is not None else ""
         say(f"{guard}: {count(total['findings'], 'finding')}{rate}", "total")
     seen = ", ".join(count(run.examined[f"{noun}s"], noun) for noun in ("session", "call", "turn"))
-    say(f"Examined {seen}." + " No guard would have objected." * (not listed))
+    say(f"Examined {seen}." if listed else f"Examined {seen}. No guard would have objected.")
     return int(bool(listed))
 
 
-def policy_from(project: Project, file: Path | None) -> Json:
-    return compile_policy(read_text(str(file)), str(file))[1] if file else read_policy(project)
-
-
-def open_replay(project: Project, policy: Json, paths: list[Path] | None) -> Replay:
-    if not (sessions := sessions_in(paths or transcripts_of(project))):
-        where = ", ".join(map(str, paths)) if paths else transcript_folder(project.root)
-        raise UserError(f"there is no transcript in {where}. Name a .jsonl file, or a folder that holds some.")
-    return Replay(project, policy, sessions)
+def context_under(file: Path | None) -> Context:
+    return open_context(policy=compile_policy(read_text(str(file)), str(file))[1] if file else None)
 
 
 def require_events(run: Replay) -> None:
     if not run.examined["sessions"]:
         reasons = "".join(f"; {gap.reason}" for gap in run.gaps)
-        raise UserError(f"no Claude Code session was found in {count(run.examined['files'], 'file')}{reasons}.")
+        raise UserError(f"no {run.host.title} session was found in {count(run.examined['files'], 'file')}{reasons}.")

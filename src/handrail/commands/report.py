@@ -1,7 +1,6 @@
 """`handrail report`"""
 
 import os
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -9,19 +8,19 @@ from typing import Annotated
 import typer
 
 from handrail.commands.log import SINCE_HELP, as_object, moment
-from handrail.commands.output import AsJson, print_json, reading, say
-from handrail.commands.replay import PolicyFile, Transcripts, open_replay, policy_from, require_events
-from handrail.commands.task import summary
+from handrail.commands.options import AsJson, open_despite_policy
+from handrail.commands.output import print_json, reading, say
+from handrail.commands.replay import PolicyFile, Transcripts, context_under, require_events
+from handrail.commands.task import task_object
 from handrail.history.controls import controls
-from handrail.history.night import Night, Report, gist
-from handrail.model.record import Json
-from handrail.model.verdicts import UserError
-from handrail.policy import PolicyError, policy_in_force, read_policy
+from handrail.history.replay import Replay
+from handrail.history.summary import Report, Summary, gist
+from handrail.model.context import Context
+from handrail.model.verdicts import PolicyError, UserError
 from handrail.repo.files import write_atomically
-from handrail.repo.project import Project, find_project
 from handrail.store.log import Log
+from handrail.tasks.files import read_tasks
 from handrail.tasks.records import with_records
-from handrail.tasks.schema import read_tasks
 from handrail.text.units import count
 
 _DEFAULT_FILE, _DEFAULT_SINCE = "handrail-report.html", "24h"
@@ -37,12 +36,13 @@ def report(
     as_json: AsJson = False,
 ) -> int:
     """Write one HTML page for the morning after."""
-    project = find_project(".")
     if replay or paths or policy_file:
-        made = _from_replay(project, policy_from(project, policy_file), paths, moment(since) if since else 0)
+        made = _from_replay(context_under(policy_file), paths, since)
     else:
-        made = _from_log(project, moment(since or _DEFAULT_SINCE))
-    if output := output or (None if check or as_json else Path(_DEFAULT_FILE)):
+        made = _from_log(since or _DEFAULT_SINCE)
+    if not (output or check or as_json):
+        output = Path(_DEFAULT_FILE)
+    if output:
         from handrail.history.page import render  # Jinja would slow every other command's start
 
         if str(output) == "-" or (output.exists() and not output.is_file()):
@@ -54,66 +54,68 @@ def report(
     return int(check and bool(made.needs))
 
 
-def _from_log(project: Project, since: float) -> Report:
+def _from_log(since: str) -> Report:
     """A broken policy or store is just what the reader must hear of, so neither stops the report."""
-    night, log, problems, notes, fired = Night(is_replay=False), Log(project.state_dir), [], [], {}
-    try:
-        policy = read_policy(project)
-    except PolicyError:
-        policy, problem = policy_in_force(project)
-        problems.append(str(problem))
+    context, problem = open_despite_policy()
+    summary, log = Summary(is_replay=False), Log(context.project.state_dir, context.env)
+    start, problems, notes, fired = moment(since, context.now()), [problem] if problem else [], [], {}
     try:
         older = 0
         for entry in log.entries(0):
-            night.add(entry) if entry.time >= since else (older := older + 1)
-        notes += [f"The log has {older:,} older entries; --since reaches further back."] * bool(older)
+            if entry.time >= start:
+                summary.add(entry)
+            else:
+                older += 1
+        if older:
+            notes.append(f"The log has {older:,} older entries; --since reaches further back.")
         fired, last = log.last_fired(), log.last_event()
-        if (last or 0) < since:
-            problems.append(f"No event was received{' in this period' * bool(last)}. Run `handrail doctor`.")
+        if (last or 0) < start:
+            problems.append(f"No event was received{' in this period' if last else ''}. Run `handrail doctor`.")
     except UserError as error:
         problems.append(str(error))
     tasks = []
     try:
-        tasks = with_records(project, read_tasks(project, policy))
+        tasks = with_records(context, read_tasks(context))
     except PolicyError as error:
         problems.append(str(error))
-    listed = list(controls(project, policy, fired))
-    return Report(os.path.basename(project.root), since, time.time(), night, listed, tasks, problems, notes)
+    name, listed = os.path.basename(context.project.root), list(controls(context, fired))
+    return Report(name, start, context.now(), summary, listed, tasks, problems, notes)
 
 
-def _from_replay(project: Project, policy: Json, paths: list[Path] | None, since: float) -> Report:
-    run, night = open_replay(project, policy, paths), Night(is_replay=True)
+def _from_replay(context: Context, paths: list[Path] | None, since: str | None) -> Report:
+    earliest = moment(since, context.now()) if since else 0
+    run, summary = Replay(context, paths), Summary(is_replay=True)
     with reading("Replaying", run.size) as advance:
-        for entry in (each for each in run.entries(advance) if each.time >= since):
-            night.add(entry)
+        for entry in (each for each in run.entries(advance) if each.time >= earliest):
+            summary.add(entry)
     require_events(run)
     start, end = run.span or (0, 0)
     notes = [f"What the guards would have done to {count(run.examined['calls'], 'call')}. Nothing was really blocked."]
-    listed = list(controls(project, policy, night.last_fired))
-    problems = ["The transcripts hold no event in this period."] * (end < since)
-    name, start = os.path.basename(project.root), max(start, since)
-    return Report(name, start, max(start, end), night, listed, [], problems, notes, run.gaps)
+    listed = list(controls(context, summary.last_fired))
+    problems = ["The transcripts hold no event in this period."] if end < earliest else []
+    name, start = os.path.basename(context.project.root), max(start, earliest)
+    return Report(name, start, max(start, end), summary, listed, [], problems, notes, run.gaps)
 
 
 def _print(made: Report, output: Path | None) -> None:
     for text in made.problems:
         say(text, "problem")
-    for group in list(made.night.urgent.values())[-20:]:
+    for group in list(made.summary.urgent.values())[-20:]:
         say(f"{group.title} ({count(group.count, 'time')}): {' '.join(gist(group.last))}", "problem")
-    say(f"{count(made.night.kinds.total(), 'decision')}; {made.needs or 'none'} for a person to look at.")
+    say(f"{count(made.summary.kinds.total(), 'decision')}; {made.needs or 'none'} for a person to look at.")
     if output:
         say(str(output), "written")
 
 
 def _print_json(made: Report) -> None:
-    needs = [as_object(group.last) | {"count": group.count} for group in made.night.urgent.values()]
+    needs = [as_object(group.last) | {"count": group.count} for group in made.summary.urgent.values()]
     print_json(
         {
             "ok": not made.needs,
             "problems": made.problems,
             "needs": needs,
-            "guards": made.night.by_guard,
+            "guards": made.summary.by_guard,
             "controls": list(map(asdict, made.controls)),
-            "tasks": list(map(summary, made.tasks)),
+            "tasks": list(map(task_object, made.tasks)),
         }
     )

@@ -1,6 +1,5 @@
 """`handrail task`"""
 
-import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -8,34 +7,35 @@ from typing import Annotated
 import tomlkit
 import typer
 
-from handrail.commands.output import AsJson, carry_out, print_json, say, show_output, working
-from handrail.crew.board import read_board
+from handrail.commands.options import AsJson, open_context
+from handrail.commands.output import carry_out, print_json, say, show_output, working
+from handrail.crew.board import is_running
 from handrail.crew.worktrees import crew_folder
-from handrail.gates.tree import Tree
+from handrail.model.context import Context, Environment
 from handrail.model.record import Json
+from handrail.model.tasks import BLOCKED, OPEN, RUNNING, VERIFIED, Evidence, Facts, PlannedTask, TaskRecord
 from handrail.model.verdicts import UserError
-from handrail.policy import read_policy
 from handrail.repo.changes import Change
-from handrail.repo.project import ROLE_VARIABLE, TASK_VARIABLE, Project, find_project
+from handrail.repo.project import ROLE_VARIABLE, TASK_VARIABLE
 from handrail.tasks import accept
-from handrail.tasks.records import BLOCKED, OPEN, RUNNING, VERIFIED, add_evidence, updating, with_records
-from handrail.tasks.schema import read_tasks
+from handrail.tasks.files import read_tasks
+from handrail.tasks.records import update_record, with_records
 from handrail.text.wording import printable
 
 Id = Annotated[str, typer.Argument(metavar="ID", envvar=TASK_VARIABLE, help="The name of its file, without .toml.")]
-_PUBLIC = ("id", "status", "title", "role", "after", "waits_for", "attempts", "reason")
 
 
 def list_(as_json: AsJson = False) -> None:
     """List the tasks and how each stands."""
-    project = find_project(".")
-    tasks = with_records(project, read_tasks(project, read_policy(project)))
+    context = open_context()
+    tasks = with_records(context, read_tasks(context))
     if as_json:
-        print_json(list(map(summary, tasks)))
+        print_json(list(map(task_object, tasks)))
         return
-    width = max((len(task["id"]) for task in tasks), default=0)
+    width = max((len(task.id) for task in tasks), default=0)
     for task in tasks:
-        say(f"{task['id']:<{width}}  {task['title']}" + f" ({task['role']})" * bool(task["role"]), task["status"])
+        role = f" ({task.role})" if task.role else ""
+        say(f"{task.id:<{width}}  {task.title}{role}", task.status)
         if note := remark(task):
             say(f"  {note}", " ")
     if not tasks:
@@ -44,22 +44,23 @@ def list_(as_json: AsJson = False) -> None:
 
 def show(id: Id, as_json: AsJson = False) -> None:
     """Show a task with its evidence."""
-    _, _, task = _find(id)
-    frozen = [pattern["text"] for pattern in task["frozen"]]
+    task = _find(open_context(), id)
+    frozen = [pattern.text for pattern in task.frozen]
     if as_json:
-        print_json(summary(task) | {key: task[key] for key in ("brief", "accept", "evidence")} | {"frozen": frozen})
+        details = {"brief": task.brief, "accept": task.accept, "evidence": task.record.evidence, "frozen": frozen}
+        print_json(task_object(task) | details)
         return
-    say(f"{id}: {task['title']}", task["status"])
+    say(f"{id}: {task.title}", task.status)
     for label, lines in (
-        (" ", [*filter(None, [remark(task)]), *task["brief"].strip().splitlines()]),
-        ("role", filter(None, [task["role"]])),
-        ("after", task["after"]),
+        (" ", [*filter(None, [remark(task)]), *task.brief.strip().splitlines()]),
+        ("role", [task.role] if task.role else []),
+        ("after", list(task.after)),
         ("frozen", frozen),
-        ("accept", task["accept"]),
+        ("accept", list(task.accept)),
     ):
         for line in lines:
             say(line, label)
-    for entry in task["evidence"]:
+    for entry in task.record.evidence:
         say()
         _show_entry(entry)
 
@@ -74,10 +75,9 @@ def add(
     frozen: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Joins the contract. Repeatable.")] = None,
 ) -> None:
     """Write a new task file."""
-    require_person("task add")
-    project = find_project(".")
-    policy = read_policy(project)
-    path = Path(project.root, policy["tasks"]["dir"], f"{id}.toml")
+    context = open_context()
+    require_person("task add", context.env)
+    path = Path(context.project.root, context.policy.tasks.dir, f"{id}.toml")
     if "/" in id or path.exists():
         raise UserError(f"there is a task {id} already." if "/" not in id else "a task's id takes no `/`.")
     given = {"role": role, "after": after, "frozen": frozen}
@@ -85,102 +85,103 @@ def add(
         key: value for key, value in given.items() if value
     }
     text = tomlkit.dumps(fields)
-    read_tasks(project, policy, (str(path), text))
-    carry_out([Change(path, text)], project, dry_run=False)
+    read_tasks(context, (str(path), text))
+    carry_out([Change(path, text)], context.project, dry_run=False)
 
 
 def verify(id: Id, as_json: AsJson = False) -> int:
     """Run a task's `accept` commands here. Nothing else makes it verified."""
-    project, policy, task = _find(id)
-    top = project.top_of(".")
+    context = open_context()
+    task = _find(context, id)
     with working(f"Verifying {id}") as progress:
-        is_final = not Path(top).is_relative_to(crew_folder(project))
-        record = accept.verify(task, Tree(project, top), policy, is_final=is_final, progress=progress)
-    entry = record["evidence"][-1]
+        is_final = not Path(context.top).is_relative_to(crew_folder(context))
+        record = accept.verify(context, task, is_final=is_final, progress=progress)
+    entry = record.evidence[-1]
     if as_json:
-        print_json({"ok": not entry["reason"], "id": id, "status": record["status"], "evidence": entry})
+        print_json({"ok": not entry.reason, "id": id, "status": record.status, "evidence": entry})
     else:
         _show_entry(entry)
-        if entry["kind"] == "checked" and not entry["reason"]:
+        if entry.kind == "checked" and not entry.reason:
             say("It passes here. Commit your work: the supervisor verifies it once it is merged.")
-    return int(bool(entry["reason"]))
+    return 1 if entry.reason else 0
 
 
 def block(
     id: Id, reason: Annotated[str, typer.Option(metavar="TEXT", help="What is needed, or what is wrong.")]
 ) -> None:
     """Set a task aside until a person retries it. From a reviewer, this rejects the work."""
-    project, policy, task = _find(id)
-    role = os.environ.get(ROLE_VARIABLE, "")
-    is_review = role != task["role"] and policy["role"].get(role, {}).get("reviews")
+    context = open_context()
+    task, role, roles = _find(context, id), context.env.get(ROLE_VARIABLE), context.policy.role
+    is_review = role != task.role and role in roles and roles[role].reviews
     if not reason.strip():
         raise UserError("--reason must say why.")
-    if role and not is_review and task["role"] not in (role, None):
-        raise UserError(f"{id} belongs to the role {task['role']}. Block your own task, and say there what you need.")
-    with updating(project, task) as record:
-        if record["status"] == VERIFIED:
+    if role and not is_review and task.role not in (role, None):
+        raise UserError(f"{id} belongs to the role {task.role}. Block your own task, and say there what you need.")
+
+    def change(record: TaskRecord) -> TaskRecord:
+        if record.status == VERIFIED:
             raise UserError(f"{id} is verified already; `handrail task retry {id}` reopens it.")
-        if rejects := is_review and record["status"] == RUNNING:
-            record["objection"] = printable(reason)
-        else:
-            record.update(status=BLOCKED, reason=printable(reason))
-            add_evidence(record, "blocked", record["reason"], role=role or None)
-    say(f"{id}: {reason}", "rejected" if rejects else BLOCKED)
+        if is_review and record.status == RUNNING:
+            return record.replace(objection=printable(reason))
+        record = record.replace(status=BLOCKED, reason=printable(reason))
+        return record.noting(context.now(), "blocked", record.reason, Facts(role=role or None))
+
+    say(f"{id}: {reason}", BLOCKED if update_record(context, task, change).status == BLOCKED else "rejected")
 
 
 def retry(id: Id) -> None:
     """Reopen a task, with all its attempts. Its evidence stays."""
-    require_person("task retry")
-    project, _, task = _find(id)
-    with updating(project, task) as record:
-        if record["status"] == RUNNING and read_board(project)["running"]:
+    context = open_context()
+    require_person("task retry", context.env)
+    task = _find(context, id)
+
+    def reopen(record: TaskRecord) -> TaskRecord:
+        if record.status == RUNNING and is_running(context):
             raise UserError(f"{id} is running.")
-        record.update(status=OPEN, reason="", attempts=0, passed_on=None, landing=None)
-        add_evidence(record, "reopened")
-    say(f"{id}: {task['title']}", OPEN)
+        return TaskRecord(record.definition, OPEN, "", 0, record.evidence).noting(context.now(), "reopened")
+
+    update_record(context, task, reopen)
+    say(f"{id}: {task.title}", OPEN)
 
 
-def summary(task: Json) -> Json:
-    return {key: task[key] for key in _PUBLIC}
+def task_object(task: PlannedTask) -> Json:
+    plain = {key: getattr(task, key) for key in ("id", "status", "title", "role", "after", "waits_for")}
+    return plain | {"attempts": task.record.attempts, "reason": task.record.reason}
 
 
-def remark(task: Json) -> str:
-    is_waiting = task["status"] == OPEN and task["waits_for"]
-    return f"waits for {', '.join(task['waits_for'])}" if is_waiting else str(task["reason"])
+def remark(task: PlannedTask) -> str:
+    is_waiting = task.status == OPEN and task.waits_for
+    return f"waits for {', '.join(task.waits_for)}" if is_waiting else task.record.reason
 
 
-def require_person(verb: str) -> None:
-    if role := os.environ.get(ROLE_VARIABLE):
+def require_person(verb: str, env: Environment) -> None:
+    if role := env.get(ROLE_VARIABLE):
         raise UserError(
             f"`handrail {verb}` is not for the role {role}. Ask with `handrail task block ID --reason TEXT`."
         )
 
 
-def _find(id: str) -> tuple[Project, Json, Json]:
-    project = find_project(".")
-    policy = read_policy(project)
-    tasks = {task["id"]: task for task in with_records(project, read_tasks(project, policy))}
+def _find(context: Context, id: str) -> PlannedTask:
+    tasks = {task.id: task for task in with_records(context, read_tasks(context))}
     if id not in tasks:
         raise UserError(f"there is no task {id!r}; the tasks are: {', '.join(tasks) or 'none'}.")
-    return project, policy, tasks[id]
+    return tasks[id]
 
 
-def _show_entry(entry: Json) -> None:
-    facts = [time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["time"])), entry.get("role")]
-    facts += [entry.get("attempt") and f"attempt {entry['attempt']}", entry.get("cost") and f"${entry['cost']:.2f}"]
-    facts += [
-        entry.get("commit") and f"commit {entry['commit'][:12]}",
-        entry.get("uncommitted") and "with uncommitted changes",
+def _show_entry(entry: Evidence) -> None:
+    facts = [
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.time)),
+        entry.role,
+        f"attempt {entry.attempt}" if entry.attempt else "",
+        f"${entry.cost:.2f}" if entry.cost else "",
+        f"commit {entry.commit[:12]}" if entry.commit else "",
+        "with uncommitted changes" if entry.uncommitted else "",
     ]
-    say(", ".join(filter(None, facts)), entry["kind"])
-    said = [f"it said: {entry['said']}"] if entry.get("said") else []
-    for line in (
-        *filter(None, [entry["reason"]]),
-        *said,
-        *(f"permission denied: {text}" for text in entry.get("denied", ())),
-    ):
+    say(", ".join(filter(None, facts)), entry.kind)
+    said = f"it said: {entry.said}" if entry.said else ""
+    for line in filter(None, (entry.reason, said, *(f"permission denied: {text}" for text in entry.denied))):
         say(line, " ")
-    for command in entry.get("commands", ()):
-        outcome = "timed out" if command["status"] is None else f"exit {command['status']}"
-        say(f"$ {command['command']}  [{outcome}]", " ")
-        show_output(command["output"] if command["status"] != 0 else command["output"][-3:])
+    for command in entry.commands:
+        outcome = "timed out" if command.status is None else f"exit {command.status}"
+        say(f"$ {command.command}  [{outcome}]", " ")
+        show_output(command.output if command.status != 0 else command.output[-3:])

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-from handrail.commands.hosts import Hosts
-from handrail.commands.output import Directory, DryRun, carry_out, say
-from handrail.hosts import HOSTS, adapter_for
+from handrail.commands.options import Directory, DryRun, Hosts, open_without_policy
+from handrail.commands.output import carry_out, say
+from handrail.hosts import HOSTS
 from handrail.hosts.git import install as git
 from handrail.hosts.hookfile import Scope
+from handrail.model.context import Context
 from handrail.policy.starter import receipt_path
 from handrail.repo.changes import Change
 from handrail.repo.files import fingerprint, read_text
-from handrail.repo.git import ask_git
-from handrail.repo.project import Project, find_project
+from handrail.service.setup import chosen_setups
 
 
 def uninstall(
@@ -25,35 +25,32 @@ def uninstall(
     dry_run: DryRun = False,
 ) -> None:
     """Remove what `init` added. A policy that you edited or committed stays, and so does all state."""
-    project = find_project(str(directory))
-    scopes = [scope] if scope else [Scope.local, Scope.project]
-    adapters, changed = [adapter_for(name) for name in HOSTS], False
+    context = open_without_policy(directory)
+    project, scopes = context.project, [scope] if scope else [Scope.local, Scope.project]
+    setups, changed = chosen_setups(context, HOSTS), False
     # By file, since a host's local and project scopes may share one.
-    going = {
-        each.settings_path(project, it): (each, it)
-        for each in adapters
-        for it in scopes
-        if each.name in (host or HOSTS)
-    }
+    chosen = (setup for setup in setups if setup.host.name in (host or HOSTS))
+    going = {setup.host.hook_path(place, context): (setup, place) for setup in chosen for place in scopes}
     hooked = {
-        each.settings_path(project, it): (each, it) for each in adapters for it in each.read_wiring(project).handlers
+        setup.host.hook_path(place, context): (setup, place) for setup in setups for place in setup.wiring().handlers
     }
     remaining = {path: hooked[path] for path in hooked if path not in going}
-    for adapter, place in going.values():
-        list(adapter.uninstall(project, place))  # a file that cannot be read stops all of it
-    for adapter, place in going.values():
-        changed |= carry_out(adapter.uninstall(project, place), project, dry_run=dry_run)
-    changed |= carry_out(() if remaining else _untouched_policy(project), project, dry_run=dry_run)
-    changed |= carry_out(() if remaining else git.uninstall(project), project, dry_run=dry_run)
+    for setup, place in going.values():
+        setup.plan_uninstall(place)  # a file that cannot be read stops all of it
+    for setup, place in going.values():
+        changed |= carry_out(setup.plan_uninstall(place).changes, project, dry_run=dry_run)
+    changed |= carry_out(() if remaining else _untouched_policy(context), project, dry_run=dry_run)
+    changed |= carry_out(() if remaining else git.uninstall(context), project, dry_run=dry_run)
     if not changed:
         say("There was nothing to remove.")
-    for path, (adapter, place) in remaining.items():
-        say(f"Hooks remain in {path}; `handrail uninstall --scope {place} --host {adapter.name}` removes them.")
+    for path, (setup, place) in remaining.items():
+        say(f"Hooks remain in {path}; `handrail uninstall --scope {place} --host {setup.host.name}` removes them.")
 
 
-def _untouched_policy(project: Project) -> Iterator[Change]:
+def _untouched_policy(context: Context) -> Iterator[Change]:
+    project = context.project
     if read_text(str(receipt_path(project))) != str(fingerprint(read_text(project.policy_file) or "")):
         return
-    if not (project.git_dir and ask_git(project.root, "ls-files", project.policy_file)):
+    if not (project.git_dir and context.git(project.root).ask("ls-files", project.policy_file)):
         yield Change(Path(project.policy_file), None, ("it was still as `init` wrote it",))
         yield Change(receipt_path(project), None, private=True)

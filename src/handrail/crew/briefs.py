@@ -1,10 +1,10 @@
 """What an agent reads on its standard input."""
 
-from handrail.crew import Plan
+from handrail.crew.plan import Plan
 from handrail.guards import briefing
-from handrail.live.disk import DiskWorld, Host
 from handrail.model.events import Origin
-from handrail.model.record import Json
+from handrail.model.tasks import TaskFile
+from handrail.service.views import disk_views
 
 _LIMIT = 100_000
 _WORK = """\
@@ -18,15 +18,16 @@ and look for what the acceptance commands do not cover. Change nothing.
 Reject it only for a fault that you have seen, with the command that shows it as your reason. Otherwise just stop."""
 
 
-def for_worker(plan: Plan, task: Json, folder: str, notes: list[str]) -> str:
-    return _brief(plan, task["role"], task, folder, "\n".join((_WORK.format(**plan.settings), *notes)))
+def for_worker(plan: Plan, task: TaskFile, folder: str, notes: list[str]) -> str:
+    opening = "\n".join((_WORK.format(branch=plan.settings.branch), *notes))
+    return _brief(plan, task.role or "", task, folder, opening)
 
 
-def for_reviewer(plan: Plan, role: str, task: Json, folder: str) -> str:
-    return _brief(plan, role, task, folder, _REVIEW.format(role=task["role"], branch=plan.settings["branch"]))
+def for_reviewer(plan: Plan, role: str, task: TaskFile, folder: str) -> str:
+    return _brief(plan, role, task, folder, _REVIEW.format(role=task.role, branch=plan.settings.branch))
 
 
-def _brief(plan: Plan, role: str, task: Json, folder: str, opening: str) -> str:
-    world = DiskWorld(plan.project, plan.policy, Host(), folder)
-    parts = briefing.sections(Origin(role=role, task=task["id"]), plan.policy["briefing"], world)
+def _brief(plan: Plan, role: str, task: TaskFile, folder: str, opening: str) -> str:
+    settings = plan.context.policy.settings("briefing", briefing.Settings)
+    parts = briefing.sections(Origin(role=role, task=task.id), settings, disk_views(plan.context.at(folder)))
     return f"{opening}\n\n{briefing.fit(list(parts), _LIMIT)}\n"

@@ -2,6 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from handrail.model.events import AfterCall, BeforeCall, Event
+from handrail.model.guard import load_guard
+from handrail.model.record import Record
+from handrail.model.settings import ConfiguredGuard, Policy
+from handrail.model.verdicts import Action, Entry, Finding, Notice, Remember, Reminder, Ruling, Verdict, action_for
+from handrail.model.views import Key, Views, latest
+from handrail.text.wording import printable, render, subject_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+
 _ASKED = Key("engine.asked", dict[str, list[str | None]])  # the paths that a person was asked about, by call and guard
 _PAST_LIMITS = (
     "a command was too long, too deep or named too many files to be read in full; the disk is checked after it."

@@ -15,8 +15,9 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from handrail.repo.git import ask_git
-from handrail.repo.project import AGENT_MARKERS, SCRATCH_VARIABLE, STATE_DIR_VARIABLE, TASK_VARIABLE
+from handrail.model.context import Context
+from handrail.repo.git import Git
+from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, TASK_VARIABLE
 from handrail.text.credentials import mask
 from handrail.text.units import duration
 from handrail.text.wording import printable
@@ -29,11 +30,8 @@ _TAIL_LINES, _FAILURE_LINES, _LINE_LENGTH = 25, 6, 240
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-Z])"
 _FAILURE = re.compile(r"^\W*(?:FAIL|ERROR|not ok|[✖✕●]|\w*Error\b)|: error\b")
 _SESSION_VARIABLES = (
-    "CLAUDE_PROJECT_DIR",
-    TASK_VARIABLE,
-    "GIT_AUTHOR_DATE",
-    "GIT_REFLOG_ACTION",
-    "GIT_QUARANTINE_PATH",
+    *(TASK_VARIABLE, STATE_DIR_VARIABLE, SCRATCH_VARIABLE),
+    *("GIT_AUTHOR_DATE", "GIT_REFLOG_ACTION", "GIT_QUARANTINE_PATH"),
 )
 
 
@@ -58,7 +56,9 @@ class Run:
     def outcome(self) -> str:
         if self.status is None:
             return f"timed out after {duration(self.seconds)}"
-        return f"exit {self.status}" + " (a program is missing or cannot be run)" * self.could_not_start
+        if self.could_not_start:
+            return f"exit {self.status} (a program is missing or cannot be run)"
+        return f"exit {self.status}"
 
     @property
     def excerpt(self) -> tuple[str, ...]:
@@ -66,19 +66,20 @@ class Run:
         lines = [line.rstrip() for line in mask(self.output).split("\n") if line.strip()]
         earlier, tail = lines[:-_TAIL_LINES], lines[-_TAIL_LINES:]
         failures = [line for line in earlier if _FAILURE.search(line[:_LINE_LENGTH])][:_FAILURE_LINES]
-        shown = (*failures, *["..."] * bool(earlier), *tail)
+        shown = (*failures, "...", *tail) if earlier else tail
         return tuple(printable(line.expandtabs(4)[:_LINE_LENGTH]) for line in shown)
 
 
-def clean_environment() -> dict[str, str]:
+def clean_environment(context: Context) -> dict[str, str]:
     """Without the marks of an agent's shell or a git hook: with GIT_DIR, a test's `git init` hits the real one."""
-    dropped = {*AGENT_MARKERS, *_SESSION_VARIABLES, *_repository_variables(), STATE_DIR_VARIABLE, SCRATCH_VARIABLE}
-    return {name: value for name, value in os.environ.items() if name not in dropped}
+    dropped = {*context.agent_markers(), *_SESSION_VARIABLES, *_repository_variables(context.env.get("PATH"))}
+    dropped |= {host.project_variable for host in context.hosts()}
+    return {name: value for name, value in context.env.variables.items() if name not in dropped}
 
 
-def environment_in(folder: Path) -> dict[str, str]:
+def environment_in(folder: Path, context: Context) -> dict[str, str]:
     """The project's own tools come first, even if nobody activated them, as in a hook."""
-    env = clean_environment()
+    env = clean_environment(context)
     tools = [str(path) for path in (folder / ".venv/bin", folder / "node_modules/.bin") if path.is_dir()]
     ours = sysconfig.get_path("scripts")  # for a gate that runs `handrail`
     return env | {"PATH": os.pathsep.join((*tools, env.get("PATH", os.defpath), ours)), "PWD": str(folder)}
@@ -143,5 +144,5 @@ def _read_output(file: IO[bytes]) -> str:
 
 
 @cache
-def _repository_variables() -> list[str]:
-    return (ask_git("/", "rev-parse", "--local-env-vars") or "").split()
+def _repository_variables(path: str) -> list[str]:
+    return Git("/", {"PATH": path or os.defpath}).line("rev-parse", "--local-env-vars").split()

@@ -3,15 +3,15 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
-from handrail.model.record import Json
+from handrail.model.context import Context
+from handrail.model.settings import Pattern
 from handrail.repo import patterns
-from handrail.repo.git import ask_git, run_git
-from handrail.repo.project import CLUTTER, POLICY_FILE, Project
+from handrail.repo.project import CLUTTER, POLICY_FILE
 
 SYMLINK, SUBMODULE = "120000", "160000"  # git's modes
 
@@ -19,26 +19,28 @@ SYMLINK, SUBMODULE = "120000", "160000"  # git's modes
 class Tree:
     """A worktree as it is now, untracked files included, or with `commit` the exact tree of that."""
 
-    def __init__(self, project: Project, top: str, commit: str | None = None) -> None:
-        self.project, self.top, self.commit = project, Path(top), commit
+    def __init__(self, context: Context, commit: str | None = None, *, top: str | Path | None = None) -> None:
+        """By default, of the context's worktree."""
+        self.context, self.project, self.top, self.commit = context, context.project, Path(top or context.top), commit
+        self.git = context.git(self.top)
 
     def afresh(self) -> "Tree":
-        return Tree(self.project, str(self.top), self.commit)
+        return Tree(self.context, self.commit, top=self.top)
 
     @cached_property
     def entries(self) -> dict[str, str | None]:
         """Each path with its mode and blob, or None where only the disk can tell."""
         if self.commit:
-            rows = (row.partition("\t") for row in self._git("ls-tree", "-r", self.commit))
+            rows = (row.partition("\t") for row in self._list("ls-tree", "-r", self.commit))
             return {path: " ".join(facts.split()[::2]) for facts, _, path in rows}
         entries: dict[str, str | None] = {}
-        for row in self._git("ls-files", "--stage", "-v"):
+        for row in self._list("ls-files", "--stage", "-v"):
             facts, _, path = row.partition("\t")
             flag, mode, blob, _ = facts.split()
             # Git does not look at a file that is marked assume-unchanged or skip-worktree.
             entries[path] = f"{mode} {blob}" if flag == "H" and mode != SUBMODULE else None
         excluded = [f"--exclude={name}" for name in CLUTTER]
-        changed = self._git("ls-files", "--modified", "--others", "--exclude-standard", *excluded)
+        changed = self._list("ls-files", "--modified", "--others", "--exclude-standard", *excluded)
         entries |= dict.fromkeys(path for path in changed if not path.endswith("/"))  # those are other repositories
         return {path: entry for path, entry in entries.items() if entry or os.path.lexists(self.top / path)}
 
@@ -46,21 +48,21 @@ class Tree:
     def ignored(self) -> list[str]:
         """What lies in the worktree without being part of it. A folder ends in a slash and stands for all in it."""
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
-        return self._git("ls-files", *options, *(f"--exclude={name}" for name in CLUTTER))
+        return self._list("ls-files", *options, *(f"--exclude={name}" for name in CLUTTER))
 
-    def select(self, wanted: list[Json]) -> tuple[list[str], list[str]]:
+    def select(self, wanted: Sequence[Pattern]) -> tuple[list[str], list[str]]:
         """The paths that the patterns select, and the patterns that select none."""
         candidates = [*self.entries, *self.ignored_inputs(wanted)]
-        positive = [pattern for pattern in wanted if not pattern["negated"]]
+        positive = [pattern for pattern in wanted if not pattern.negated]
         selected = [path for path in candidates if _selects(wanted, self._as_matched(path))]
         empty = [each for each in positive if not any(_selects([each], self._as_matched(path)) for path in selected)]
-        return selected, [pattern["text"] for pattern in empty]
+        return selected, [pattern.text for pattern in empty]
 
-    def ignored_inputs(self, wanted: list[Json]) -> list[str]:
+    def ignored_inputs(self, wanted: Sequence[Pattern]) -> list[str]:
         """Ignored files count only for a pattern that names an ignored place outright, such as `generated/**`."""
         found = []
-        for pattern in (pattern for pattern in wanted if not pattern["negated"]):
-            start = Path(patterns.fixed_part(pattern, str(self.top)))
+        for pattern in (pattern for pattern in wanted if not pattern.negated):
+            start = Path(patterns.fixed_part(pattern, str(self.top), self.project.home))
             name = f"{os.path.relpath(start, self.top)}/"
             is_tracked = any(f"{path}/".startswith(name) for path in self.entries)
             if start != self.top and not is_tracked and name.startswith(tuple(_folders(self.ignored))):
@@ -68,18 +70,20 @@ class Tree:
                 found += [str(path) for path in files if "__pycache__" not in path.parts]
         return [path for path in dict.fromkeys(found) if path not in self.entries]
 
-    def has_extras(self, inputs: list[Json]) -> bool:
+    def has_extras(self, inputs: Sequence[Pattern]) -> bool:
         """Whether it holds untracked files beyond the inputs, or ignored ones among them."""
-        untracked = self._git("ls-files", "--others", "--exclude-standard")
+        untracked = self._list("ls-files", "--others", "--exclude-standard")
         names = [name for name in untracked if inputs and not _selects(inputs, name)]
-        names += [name for name in self.ignored if not inputs or _selects(inputs, name + "*" * name.endswith("/"))]
-        return any(set(name.split("/")).isdisjoint((*CLUTTER, ".claude", POLICY_FILE)) for name in names)
+        ignored = (f"{name}*" if name.endswith("/") else name for name in self.ignored)
+        names += [name for name in ignored if not inputs or _selects(inputs, name)]
+        beside_the_work = {*CLUTTER, POLICY_FILE, *(host.folder for host in self.context.hosts())}
+        return any(beside_the_work.isdisjoint(name.split("/")) for name in names)
 
-    def extras(self, wanted: list[Json]) -> list[str]:
+    def extras(self, wanted: Sequence[Pattern]) -> list[str]:
         """The files and folders that the patterns select among those that git does not track."""
         if not wanted:
             return []
-        untracked = self._git("ls-files", "--others", "--exclude-standard")
+        untracked = self._list("ls-files", "--others", "--exclude-standard")
         names = (*self.ignored, *untracked, *self.ignored_inputs(wanted))
         return [name.rstrip("/") for name in names if _selects(wanted, name)]
 
@@ -102,30 +106,34 @@ class Tree:
         for path in paths:
             full = self.top / path
             if full.is_symlink():
-                blob = run_git(self.top, "hash-object", "--stdin", stdin=os.readlink(full))
+                blob = self.git.run("hash-object", "--stdin", stdin=os.readlink(full))
                 found[path] = f"{SYMLINK} {blob.strip()}"
             elif self.is_submodule(path):
-                head, edits = (ask_git(str(full), *args) or "" for args in (("rev-parse", "HEAD"), ("diff", "HEAD")))
+                head, edits = (
+                    self.context.git(full).ask(*args) or "" for args in (("rev-parse", "HEAD"), ("diff", "HEAD"))
+                )
                 found[path] = f"{SUBMODULE} {head.strip()}{edits}"
             elif full.is_file() and os.access(full, os.R_OK):
                 plain.append(path)
         for start in range(0, len(plain), 500):
             batch = plain[start : start + 500]
-            for path, blob in zip(batch, run_git(self.top, "hash-object", "--", *batch).split(), strict=True):
+            for path, blob in zip(batch, self.git.run("hash-object", "--", *batch).split(), strict=True):
                 found[path] = f"{'100755' if (self.top / path).stat().st_mode & 0o100 else '100644'} {blob}"
         return found
 
-    def _git(self, command: str, *args: str) -> list[str]:
+    def _list(self, command: str, *args: str) -> list[str]:
         if self.project.git_dir:
-            return run_git(self.top, command, "-z", *args).split("\0")[:-1]
-        with tempfile.TemporaryDirectory() as empty:  # lends git's reading of .gitignore to a plain folder
-            run_git(empty, "init", "--bare", "--template=")
-            return run_git(self.top, f"--git-dir={empty}", "--work-tree=.", command, "-z", *args).split("\0")[:-1]
+            return self.git.run(command, "-z", *args).split("\0")[:-1]
+        with tempfile.TemporaryDirectory(
+            dir=self.context.env.temp
+        ) as empty:  # lends git's reading of .gitignore to a plain folder
+            self.context.git(empty).run("init", "--bare", "--template=")
+            return self.git.run(f"--git-dir={empty}", "--work-tree=.", command, "-z", *args).split("\0")[:-1]
 
 
-def _selects(wanted: list[Json], path: str) -> bool:
-    last = next((pattern for pattern in reversed(wanted) if re.search(pattern["regex"], path)), None)
-    return bool(last and not last["negated"])
+def _selects(wanted: Sequence[Pattern], path: str) -> bool:
+    last = next((pattern for pattern in reversed(wanted) if re.search(pattern.regex, path)), None)
+    return bool(last and not last.negated)
 
 
 def _folders(names: list[str]) -> Iterable[str]:

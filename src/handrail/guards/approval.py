@@ -2,6 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from handrail.model.events import Origin, Prompt
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.settings import GuardSettings, Switch
+from handrail.model.verdicts import Finding
+from handrail.model.views import Views
+from handrail.text.approvals import concerns_approval
+
 
 class Settings(GuardSettings):
     mode: Switch = "on"

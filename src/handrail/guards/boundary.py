@@ -5,20 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from handrail.guards import Trial, before_change, before_shell
-from handrail.guards.company import Company
-from handrail.guards.territory import Territory, is_temporary
-from handrail.model.events import UNKNOWN, BeforeCall, Command, Commit, Event, FileChange, SubagentEnd, TurnEnd
-from handrail.model.record import Json
+from handrail.model.events import (
+    UNKNOWN,
+    AfterCall,
+    BeforeCall,
+    Command,
+    Commit,
+    Event,
+    FileChange,
+    Origin,
+    Prompt,
+    SessionStart,
+    SubagentEnd,
+    SubagentStart,
+    TurnEnd,
+)
+from handrail.model.guard import Guard, Results, Trial
 from handrail.model.verdicts import Finding, Notice
+from handrail.model.views import Views
 from handrail.repo import patterns
+from handrail.repo.authorship import Authorship
+from handrail.repo.ownership import Boundaries, Ownership, with_boundaries
 from handrail.repo.project import BRANCH_PREFIX, ROLE_VARIABLE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.views import World
-
 
 _MAX_BLOCKS = 2
 _UNDOING = ("checkout", "shelve")

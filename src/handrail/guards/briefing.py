@@ -2,6 +2,22 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable, Iterator
+
+from handrail.model.events import Event, Origin, SessionStart, SubagentStart
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.record import Record
+from handrail.model.settings import Switch, Texts, setting
+from handrail.model.verdicts import Reminder
+from handrail.model.views import Views
+from handrail.repo.ownership import Boundaries, Ownership, with_boundaries
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.tasks import PlannedTask
+
+
 LIMIT = 9_400  # past 10,000 in all, Claude Code shows only a preview
 _FOOTER_ROOM, _SMALLEST_CUT = 600, 300
 _LISTED = 10

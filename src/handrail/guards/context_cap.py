@@ -2,6 +2,18 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+
+from handrail.model.events import Commit, Event, FileChange
+from handrail.model.guard import ON_DISK, Guard, Results, Trial
+from handrail.model.record import Record
+from handrail.model.settings import GuardSettings, Limit, Limits, setting
+from handrail.model.verdicts import Finding, Version
+from handrail.model.views import Views
+from handrail.repo import patterns
+from handrail.repo.project import Project
+
 _ADVICE = "Shorten it or drop what is stale, or move detail to another file and link to it. Shrinking it always passes."
 
 
@@ -23,7 +35,9 @@ def check(event: Event, settings: Settings, views: Views) -> Results:
         if not limit:
             continue
         before = views.files.before(change)
-        after = _size_after(change.replace(content=views.files.read(change.source)) if change.source else change, before)
+        after = _size_after(
+            change.replace(content=views.files.read(change.source)) if change.source else change, before
+        )
         template = "it would be {1}" if before is None else "now {}, would be {}"
         if excess := after and _excess(_size(before or ""), after, limit, template):
             name = views.project.display(change.path)

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+
 from handrail.guards import rule
+from handrail.model.events import BeforeCall
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.settings import Example, GuardSettings, Mode, Policy
+from handrail.model.views import Views
+from handrail.repo.files import read_text
 
 
 class Settings(GuardSettings):

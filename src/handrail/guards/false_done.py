@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from handrail.guards import Trial
 from handrail.model.events import AfterCall, Call, Event, Origin, Outcome, Prompt, Task, TurnEnd
-from handrail.model.record import Json
-from handrail.model.verdicts import Finding, Notice, Remember
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.views import World
-
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.record import EMPTY, Record
+from handrail.model.settings import GuardSettings
+from handrail.model.verdicts import Finding, Notice
+from handrail.model.views import Key, Memory, Tasks, Views
+from handrail.text.wording import shortened
 
 MAX_BLOCKS = 2
 _OPEN = ("pending", "in_progress")

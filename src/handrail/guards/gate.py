@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from handrail.model.events import Commit
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.settings import Gate
+from handrail.model.verdicts import Finding, GateResult, Notice
+from handrail.model.views import Views
+
 
 def check(event: Commit, gate: Gate, views: Views) -> Results:
     for result in (each for each in views.gates if each.name == gate.name):
         if result.status == "passed":
             yield from caveat(result)
         else:
-            note = "It saw only what is committed, not unstaged or untracked files." if result.status == "failed" else ""
+            note = (
+                "It saw only what is committed, not unstaged or untracked files." if result.status == "failed" else ""
+            )
             yield objection(result, "a commit needs its gates to pass", note)
 
 

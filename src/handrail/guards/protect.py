@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from handrail.guards import Trial, around_script, before_change, before_shell, proposed
 from handrail.model.events import Commit, Edit, Event, FileChange
-from handrail.model.record import Json
+from handrail.model.guard import ON_DISK, Guard, Results, Trial
+from handrail.model.settings import GuardSettings, OnChange, Patterns, setting
 from handrail.model.verdicts import Finding, Observed
+from handrail.model.views import Views
 from handrail.repo import patterns
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.views import World
-
+from handrail.repo.project import Project
 
 _VERBS = {"delete": "deleted", "shelve": "stashed away", "checkout": "overwritten by git", "append": "appended to"}
 _ADVICE = (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from handrail.guards import Trial
 from handrail.model.events import (
     AfterCall,
     BackgroundEnd,
@@ -17,16 +16,13 @@ from handrail.model.events import (
     Outcome,
     Prompt,
 )
-from handrail.model.record import Json
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.record import EMPTY, Record
+from handrail.model.settings import Duration, GuardSettings, setting
 from handrail.model.verdicts import Finding, Remember
+from handrail.model.views import Key, Views, latest
+from handrail.shell.outcomes import Attempt, error_of
 from handrail.text import units
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.views import World
-    from handrail.shell.outcomes import Attempt
-
 
 SAME_ERROR_LIMIT = 6
 _REMEMBERED = 50
@@ -170,7 +166,13 @@ class _History:
         if len(attempt.steps) > 1 and not last:
             self.note_change()  # its earlier commands may have worked
         self.streaks[attempt.key] = _Streak(
-            self.progress.changes, self.progress.prompts, strikes=strikes, same=same, error=error, time=self.now, turn=""
+            self.progress.changes,
+            self.progress.prompts,
+            strikes=strikes,
+            same=same,
+            error=error,
+            time=self.now,
+            turn="",
         )
 
     def updates(self) -> Iterator[Remember]:

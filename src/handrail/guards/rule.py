@@ -2,6 +2,29 @@
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Iterator
+
+from handrail.model.events import BeforeCall, Call, FileChange, Origin
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.settings import (
+    Commands,
+    Example,
+    Examples,
+    GuardSettings,
+    Patterns,
+    Policy,
+    Regexes,
+    Texts,
+    setting,
+)
+from handrail.model.verdicts import Finding
+from handrail.model.views import Files, Views
+from handrail.repo import patterns
+from handrail.repo.files import locate
+from handrail.repo.project import Project
+
 
 class Rule(GuardSettings, kw_only=True):
     command: Commands = ()

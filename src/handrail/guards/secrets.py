@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from handrail.guards import Trial, before_change, before_shell
 from handrail.model.events import AfterCall, BeforeCall, Commit, Edit, Event, FileChange
-from handrail.model.record import Json
-from handrail.model.verdicts import Finding, Notice, Remember
+from handrail.model.guard import Guard, Results, Trial
+from handrail.model.settings import GuardSettings, Patterns, setting
+from handrail.model.verdicts import Finding, Notice
+from handrail.model.views import Key, Views, latest
 from handrail.repo import patterns
 from handrail.repo.files import fingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.views import World
     from handrail.text.credentials import Secret
 
 

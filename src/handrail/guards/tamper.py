@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from handrail.guards import protect
 from collections.abc import Iterator
 
-from handrail.guards import Trial, around_script, before_change, before_shell
+from handrail.guards import protect
 from handrail.model.events import BeforeCall, Command, Edit, Event, FileChange, Origin, SessionStart, SettingsChange
-from handrail.model.record import Json
-from handrail.model.verdicts import Finding, Notice, Observed, Remember
+from handrail.model.guard import ON_DISK, Guard, Results, Trial
+from handrail.model.record import Record
+from handrail.model.settings import GuardSettings, Mode, Policy, Texts
+from handrail.model.verdicts import Finding, Notice, Observed
+from handrail.model.views import Files, Key, Views
 from handrail.repo import patterns
-from handrail.repo.project import POLICY_FILE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards import Results
-    from handrail.guards.views import World
-
+from handrail.repo.project import POLICY_FILE, hooks_path
 
 _SUMMARY = "this would change handrail's own controls"
 _ADVICE = (

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
-from handrail.gates.records import Records
-from handrail.guards import configured
-from handrail.model.record import Json
+from handrail.gates.records import GateRecords
+from handrail.model.context import Context
 from handrail.policy.postgres import configured_checks
-from handrail.prove.guards import COMMIT, guard_names
+from handrail.prove.commits import COMMIT
+from handrail.prove.guards import guard_names
 from handrail.prove.record import last_proof
-from handrail.repo.project import Project
 
 
 @dataclass(frozen=True)
@@ -22,14 +20,15 @@ class Control:
     fired_at: float | None
 
 
-def controls(project: Project, policy: Json, fired: Mapping[str, float]) -> Iterator[Control]:
-    for name, module, settings in configured(policy):
-        if module == "gate":
-            records = Records(project, settings["name"])
-            proof = records.standing(settings, Path(project.top_of("."))), records.proven_at()
+def controls(context: Context, fired: Mapping[str, float]) -> Iterator[Control]:
+    policy = context.policy
+    for name, guard in policy.guards.items():
+        if name.startswith("gate."):
+            records = GateRecords(context, policy.gate[name.removeprefix("gate.")])
+            proof = records.standing(), records.proven_at()
         else:
-            proof = ("off", None) if settings["mode"] == "off" else last_proof(project, policy, name)
-        yield Control(name, settings["mode"], *proof, fired.get(name))
-    others = [COMMIT] * (COMMIT in guard_names(project, policy))
-    for name in (*others, *(f"db.{check}" for check in configured_checks(policy["postgres"]))):
-        yield Control(name, "block", *last_proof(project, policy, name), fired.get(name))
+            proof = last_proof(context, name) if policy.is_on(name) else ("off", None)
+        yield Control(name, guard.mode, *proof, fired.get(name))
+    others = [COMMIT] if COMMIT in guard_names(context) else []
+    for name in (*others, *(f"db.{check}" for check in configured_checks(policy.postgres))):
+        yield Control(name, "block", *last_proof(context, name), fired.get(name))

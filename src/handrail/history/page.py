@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import jinja2
 
-from handrail.history.night import SEVERITIES, Lane, Report, agent_name, gist, severity
+from handrail.history.summary import SEVERITIES, Lane, Report, agent_name, gist, severity
 from handrail.model.record import Json
 from handrail.text.units import count
 from handrail.text.wording import printable
@@ -26,12 +26,12 @@ def render(report: Report) -> str:
     environment.filters |= {"moment": _moment, "count": count, "thousands": "{:,}".format}
     environment.filters |= {"gist": gist, "severity": severity, "agent": agent_name}
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    lanes = report.night.lanes()
+    lanes = report.summary.lanes()
     minutes = [minute for lane in lanes for minute, _ in lane.marks]
     first, last = min(minutes, default=0), max(minutes, default=0) + 1
     return template.render(
         report=report,
-        night=report.night,
+        summary=report.summary,
         zone=time.strftime("%Z"),
         columns=_COLUMNS,
         axis=[60 * (first + (last - first) * share) for share in (0, 0.5, 1)],

@@ -1,9 +1,23 @@
 """Where hosts differ off the hook path. The defaults suit one that takes a shell command and answers in JSON."""
 
+import re
+import shlex
+import sys
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
-from handrail.hosts.hookfile import Handler
+from handrail.hosts.hookfile import Handler, Scope
+from handrail.hosts.rehearsal import Answer, Undelivered, Unsupported, run_handlers, spoken
+from handrail.hosts.wiring import Check, Wiring
+from handrail.model.context import Context, Environment
+from handrail.model.events import AfterCall, Event
+from handrail.model.host import Host
+from handrail.model.record import EMPTY, Json, Record
+from handrail.model.verdicts import Action, Verdict
+from handrail.repo.changes import Change
 
 _FAIL_OPEN, _FAIL_CLOSED = " || exit 1", " || exit 2"
 # A hook runs in the session's folder, which may lie below the project's .venv.
@@ -19,7 +33,7 @@ class Receipt(Record):
     existed: bool = True  # the hook file
     empty: tuple[str, ...] = ()  # its keys that were there and empty
     excluded: tuple[str, ...] = ()  # lines of git's exclude file
-    replaced: dict[str, list["Any"]] = EMPTY  # the former value of each "table.key", in a list that may be empty
+    replaced: dict[str, list[object]] = EMPTY  # the former value of each "table.key", in a list that may be empty
     denied: tuple[str, ...] | None = None  # the sandbox's rules
     skill: int | None = None  # its fingerprint
     had_config: bool | None = None

@@ -1,6 +1,16 @@
 """The one health check: what a host will make of a project's settings, and the ways in which its hooks vanish."""
 
-from handrail.hosts import HOSTS
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail.hosts import HOSTS, hookfile
+from handrail.hosts.adapter import Adapter, Receipt
+from handrail.hosts.hookfile import Scope
+from handrail.hosts.wiring import Check, Status, Wiring
+from handrail.model.context import Context
+from handrail.model.host import Host
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
 
 
 def read_wiring(adapter: Adapter, context: Context) -> Wiring:
@@ -83,7 +93,9 @@ def _missing(adapter: Adapter, wiring: Wiring) -> list[str]:
         return any(handler.receives(event, tool) for handler in handlers)
 
     events = [event for event in host.events if not is_received(event)]
-    return events + [f"{host.before_call[0]} for {tool}" for tool in host.tools if not is_received(host.before_call[0], tool)]
+    return events + [
+        f"{host.before_call[0]} for {tool}" for tool in host.tools if not is_received(host.before_call[0], tool)
+    ]
 
 
 def _init_again(host: Host) -> str:

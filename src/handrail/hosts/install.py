@@ -1,5 +1,20 @@
 """The one installer: plan to add handrail to a host's settings, and to take out again just what was added."""
 
+import copy
+from collections.abc import Collection
+from pathlib import Path
+
+from handrail.hosts import hookfile
+from handrail.hosts.adapter import Adapter, Plan, Receipt
+from handrail.hosts.hookfile import Scope
+from handrail.model.context import Context
+from handrail.model.host import TIMEOUT_SECONDS, TURN_END_TIMEOUT_SECONDS
+from handrail.model.record import Json
+from handrail.repo.changes import Change
+from handrail.repo.files import read_text
+from handrail.repo.project import Project
+from handrail.text.wording import shortened
+
 
 def install(adapter: Adapter, context: Context, scope: Scope, receipt: Receipt | None, *, sandboxed: bool) -> Plan:
     """Raises UserError."""
@@ -9,7 +24,9 @@ def install(adapter: Adapter, context: Context, scope: Scope, receipt: Receipt |
     receipt = receipt or Receipt(existed=path.exists(), empty=_empty_keys(before))
     notes = [f"{host.title} runs handrail's hooks on every tool call, prompt and end of a turn"]
     plan = Plan(scope, path, copy.deepcopy(before), receipt, notes)
-    hookfile.add_handlers(plan.settings, {event: _handler(adapter, event, scope, context) for event in host.events}, path)
+    hookfile.add_handlers(
+        plan.settings, {event: _handler(adapter, event, scope, context) for event in host.events}, path
+    )
     if scope is Scope.local:
         git = context.git(project.root)
         if (host.private_hook_file or not path.exists()) and not git.succeeds("check-ignore", str(path)):

@@ -5,17 +5,16 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Collection
 
-from handrail.live.disk import Host
+from handrail.model.context import Context, Environment
 from handrail.model.events import Edit, Event, Origin, Task
+from handrail.model.host import Host
 from handrail.model.record import Json
-from handrail.model.verdicts import Action, Reply, Verdict
-from handrail.repo.files import fingerprint
+from handrail.model.verdicts import Action, Remember, Reply, Verdict
+from handrail.model.views import Memory, Tasks
+from handrail.repo.files import fingerprint, locate
 from handrail.repo.project import with_assignment
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards.world import World
 
 
 class BadPayload(Exception):

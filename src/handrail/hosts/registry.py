@@ -5,6 +5,14 @@ from __future__ import annotations
 from importlib import import_module
 
 from handrail.hosts import HOSTS
+from handrail.hosts.payload import Payload
+from handrail.model.context import Environment
+from handrail.model.host import Host
+from handrail.model.record import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.hosts.adapter import Adapter
 
 
 def host_named(name: str) -> Host:

@@ -1,13 +1,14 @@
 """Stand in for a host: send a payload through the installed hooks."""
 
 import json
-import os
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-
 from handrail.hosts.hookfile import Handler
+from handrail.hosts.wiring import Wiring
+from handrail.model.context import Context
+from handrail.model.host import Host
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Verdict
 from handrail.repo.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE, Project
@@ -59,7 +60,9 @@ def _run(handler: Handler, payload: Json, project: Project, env: dict[str, str],
     command = handler.fields["command"]
     argv = ["/bin/sh", "-c", command]
     if "args" in handler.fields:
-        argv = [word.replace(f"${{{host.project_variable}}}", project.root) for word in (command, *handler.fields["args"])]
+        argv = [
+            word.replace(f"${{{host.project_variable}}}", project.root) for word in (command, *handler.fields["args"])
+        ]
     try:
         timeout = handler.fields.get("timeout", 60 * host.ticks) / host.ticks
         done = subprocess.run(

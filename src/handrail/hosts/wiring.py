@@ -1,5 +1,12 @@
 """What a host's settings make of handrail's hooks, and what is reported about that."""
 
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from handrail.hosts.hookfile import Handler, Scope
+from handrail.model.host import Host
+from handrail.model.record import Json
+
 
 class Status(StrEnum):
     ok = "ok"

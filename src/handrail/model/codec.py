@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
+import json
+import sys
+from functools import cache
 from types import GenericAlias, UnionType
+
+from handrail.model.record import Json, Record, T
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+_UNCHECKED = (object, "Any")
 
 
 class Malformed(ValueError):
@@ -24,7 +36,7 @@ def decode(kind: type[T], value: object, dropped: list[str] | None = None) -> T:
 
 
 def _decode(kind: Any, value: Any, dropped: list[str] | None) -> Any:
-    if type(value) is kind or kind == "Any" or (kind is float and type(value) is int):
+    if type(value) is kind or kind in _UNCHECKED or (kind is float and type(value) is int):
         return value
     if type(kind) is UnionType:  # always of one type and None
         return None if value is None else _decode(kind.__args__[0], value, dropped)
@@ -43,7 +55,7 @@ def _collection(kind: Any, value: Any, dropped: list[str] | None) -> Any:
             raise Malformed(f"it does not have {len(inner)} parts")
         return tuple(_decode(part, item, None) for part, item in zip(inner, value, strict=True))
     item_kind = inner[1] if container is dict else inner[0]
-    if item_kind == "Any" or {item_kind}.issuperset(map(type, value.values() if container is dict else value)):
+    if item_kind in _UNCHECKED or {item_kind}.issuperset(map(type, value.values() if container is dict else value)):
         return container(value)
     items = {}
     for key, item in value.items() if container is dict else enumerate(value):
@@ -56,7 +68,7 @@ def _collection(kind: Any, value: Any, dropped: list[str] | None) -> Any:
     return items if container is dict else container(items.values())
 
 
-def _record(kind: type[Record], value: Json, dropped: list[str] | None) -> Record:
+def _record(kind: Any, value: Json, dropped: list[str] | None) -> Record:
     kinds, fields = _field_kinds(kind), {}
     for key, item in value.items():
         if key not in kinds:
@@ -67,7 +79,7 @@ def _record(kind: type[Record], value: Json, dropped: list[str] | None) -> Recor
         except Malformed as error:
             raise Malformed(f"`{key}`: {error}") from None
     try:
-        record = kind(**fields)
+        record: Record = kind(**fields)
         record.validate()
     except (TypeError, ValueError) as error:
         raise Malformed(str(error)) from None

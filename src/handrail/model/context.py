@@ -2,6 +2,20 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable, Mapping
+
+from handrail.model.record import Record
+from handrail.model.settings import Policy
+from handrail.repo.files import locate
+from handrail.repo.project import ROLE_VARIABLE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.host import Host
+    from handrail.repo.git import Git
+    from handrail.repo.project import Project
+
 
 class Environment(Record):
     variables: Mapping[str, str]

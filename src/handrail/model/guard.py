@@ -2,7 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from importlib import import_module
+
+from handrail.model.events import (
+    AfterCall,
+    BackgroundEnd,
+    BeforeCall,
+    Call,
+    Event,
+    FileChange,
+    Origin,
+    Outcome,
+    TurnEnd,
+)
+from handrail.model.record import Record
+from handrail.model.settings import GuardSettings, Policy
+from handrail.model.verdicts import Finding, Notice, Remember, Reminder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from handrail.model.views import Views
+
 
 Results = Iterator[Finding | Notice | Remember | Reminder]
 

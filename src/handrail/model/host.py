@@ -2,6 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
+from handrail.model.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.context import Context, Environment
+
 
 TIMEOUT_SECONDS = 30  # of an installed hook
 TURN_END_TIMEOUT_SECONDS = 120  # gates run then

@@ -6,6 +6,15 @@ what a field holds and, in `policy/values.py`, how it is written.
 
 from __future__ import annotations
 
+import os
+
+from handrail.model.codec import decode
+from handrail.model.record import Json, Record, T
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 class Setting(Record):
     written: object  # the default, as a person would write it; `...` if there is none
@@ -56,13 +65,26 @@ class Example(Table):
     tool: str | None = None
 
 
-Text = Name = RoleName = Folder = Mode = Switch = OnError = OnChange = Preset = CheckName = Signature = str
-Texts = Regexes = Occasions = tuple[str, ...]
-Patterns = ProjectPatterns = tuple[Pattern, ...]
+Text = str  # not blank
+Texts = tuple[str, ...]  # one or a list, as are the other tuples
+Name = str
+RoleName = str
+Folder = str  # below the project's root
+Mode = str  # block, ask, warn or off
+Switch = str  # on or off
+OnError = str  # allow or block
+OnChange = str  # report or restore
+Occasions = tuple[str, ...]  # commit and done
+Duration = int  # in seconds
+Patterns = tuple[Pattern, ...]
+ProjectPatterns = tuple[Pattern, ...]
 Limits = tuple[Limit, ...]
 Commands = tuple[CommandPattern, ...]
+Regexes = tuple[str, ...]
 Examples = tuple[Example, ...]
-Duration = int  # seconds
+Preset = str
+CheckName = str
+Signature = str  # of a Postgres function
 Identity = dict[str, str]
 
 

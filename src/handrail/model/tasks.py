@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from handrail.model.record import Record
+from handrail.model.settings import ProjectPatterns, Table, Text, Texts, setting
+
 OPEN, RUNNING, VERIFIED, BLOCKED, FAILED = "open", "running", "verified", "blocked", "failed"
 
 

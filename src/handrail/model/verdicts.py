@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from handrail.model.record import Json, Record
+from handrail.model.events import BeforeCall, Event, Origin
+from handrail.model.record import Record
 
 
 class GateResult(Record):

@@ -2,6 +2,15 @@
 
 from __future__ import annotations
 
+from handrail.model.events import FileChange, Origin, Script, Task
+from handrail.model.record import Generic, Record, T
+from handrail.model.verdicts import GateResult, Observed, Remember
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.tasks import PlannedTask
+    from handrail.repo.project import Project
+
 
 class Files:
     def read(self, path: str) -> str | None:

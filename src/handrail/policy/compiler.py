@@ -1,5 +1,18 @@
 """From a policy's text to its settings, with all that follows from them filled in."""
 
+import re
+
+from handrail.model.codec import as_plain, decode
+from handrail.model.guard import load_guard
+from handrail.model.record import Json
+from handrail.model.settings import ConfiguredGuard, Gate, Policy
+from handrail.model.verdicts import PolicyError
+from handrail.policy.postgres import default_defect
+from handrail.policy.reading import line_of, parse, validate
+from handrail.policy.registry import GuardUnusable, guards_for
+from handrail.policy.schema import policy_model
+from handrail.repo.project import BRANCH_PREFIX
+
 
 def compile_policy(text: str | None, path: str) -> tuple[Json, Policy]:
     """Its tables as they are written, and the policy. Raises PolicyError."""

@@ -5,6 +5,18 @@
 
 from __future__ import annotations
 
+import os
+import sys
+
+from handrail.model.codec import Malformed, as_plain, decode, to_json
+from handrail.model.context import Environment
+from handrail.model.record import Json, Record
+from handrail.model.settings import Policy
+from handrail.model.verdicts import PolicyError
+from handrail.repo.files import fingerprint, read_json, read_text
+from handrail.repo.project import Project
+from handrail.store.documents import Document
+
 _CACHE = "policy.json"
 
 

@@ -5,7 +5,8 @@ import json
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from handrail.policy.schema import Policy
+from handrail.policy.registry import built_in_guards
+from handrail.policy.schema import policy_model
 
 
 class _ForToml(GenerateJsonSchema):

@@ -1,11 +1,8 @@
 """What is particular to the keys of `[postgres]`."""
 
 import re
-from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
-
-from handrail.policy.values import Table, Text, Texts, lowered
+from handrail.model.settings import Defect, Postgres
 
 CHECK_KEYS = {
     "policies": None,

@@ -5,14 +5,13 @@ import re
 import tomllib
 from collections.abc import Sequence
 from types import NoneType
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from handrail.model.record import Json
-from handrail.policy import PolicyError
-from handrail.policy.schema import Policy
+from handrail.model.verdicts import PolicyError
 
 _EXPECTED = {"model_type": "a table", "dict_type": "a table", "list_type": "a list", "int_type": "a whole number"}
 

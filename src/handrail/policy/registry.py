@@ -1,8 +1,14 @@
 """The guards that a policy can name: handrail's own, and those that installed packages offer."""
 
+from collections.abc import Iterable
 from importlib.metadata import entry_points
 
 from handrail.guards import MODULES
+from handrail.model.events import Event
+from handrail.model.guard import Guard, load_guard
+from handrail.model.settings import GuardSettings, Policy
+from handrail.policy.schema import model_of
+from handrail.text.wording import describe
 
 ENTRY_POINT_GROUP = "handrail.guards"
 

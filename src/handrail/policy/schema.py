@@ -1,13 +1,19 @@
 """Derive pydantic models, which validate what a person wrote, from the tables' declarations."""
 
+from collections.abc import Iterable
 from types import GenericAlias, NoneType, UnionType
-from typing import Union, get_args, get_origin, get_type_hints
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
+from handrail.model.codec import as_plain, decode
+from handrail.model.guard import Guard
+from handrail.model.record import T
+from handrail.model.settings import Policy, Setting, Table
 from handrail.policy import values
 
 _CONFIG = ConfigDict(extra="forbid", strict=True, validate_default=True)
+_MODELS: dict[tuple[type[Table], str], type[BaseModel]] = {}
 
 
 def policy_model(guards: Iterable[Guard]) -> type[BaseModel]:
@@ -19,7 +25,6 @@ def policy_model(guards: Iterable[Guard]) -> type[BaseModel]:
     return create_model("Policy", __config__=_CONFIG, **fields)
 
 
-@cache
 def model_of(table: type[Table], name: str = "") -> type[BaseModel]:
     """Each field is named `KEY_`, since a key such as `copy` would shadow one of pydantic's methods."""
 
@@ -27,9 +32,12 @@ def model_of(table: type[Table], name: str = "") -> type[BaseModel]:
         to_table(table, model)
         return model
 
+    if (table, name) in _MODELS:
+        return _MODELS[table, name]
     title = name.title().replace("_", "") or table.__name__.removesuffix("Settings")
     validators: Any = {"_validate": model_validator(mode="after")(validate)}
-    return create_model(title, __config__=_CONFIG, __validators__=validators, **_fields(table))
+    _MODELS[table, name] = create_model(title, __config__=_CONFIG, __validators__=validators, **_fields(table))
+    return _MODELS[table, name]
 
 
 def to_table(table: type[T], model: BaseModel) -> T:

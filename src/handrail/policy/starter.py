@@ -6,10 +6,12 @@ from pathlib import Path
 
 import tomlkit
 
-from handrail.guards import BUILT_IN
-from handrail.policy.schema import Policy
+from handrail.model.guard import load_guard
+from handrail.model.settings import Policy, Setting
+from handrail.policy.compiler import compile_policy
+from handrail.policy.registry import built_in_guards
 from handrail.repo.files import read_text
-from handrail.repo.project import Project
+from handrail.repo.project import POLICY_FILE, Project
 
 _HEAD = """\
 # What coding agents may do here. After a change, run `handrail prove`.

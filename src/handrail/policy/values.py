@@ -2,11 +2,21 @@
 
 import os
 import re
-from handrail.policy import postgres
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationInfo, PlainValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+)
 
+from handrail.model.settings import CommandPattern, Limit, Pattern
+from handrail.policy import postgres
 from handrail.repo.patterns import compile_pattern
 from handrail.shell.matching import compile_command
 from handrail.text import units
@@ -89,7 +99,7 @@ def _folder(value: str) -> str:
 
 
 def _as_limits(limits: dict[str, dict[str, int]]) -> list[Limit]:
-    return [Limit(**vars(compile_pattern(pattern)), **limit) for pattern, limit in limits.items()]
+    return [Limit(**vars(compile_pattern(pattern))).replace(**limit) for pattern, limit in limits.items()]
 
 
 class Example(BaseModel):

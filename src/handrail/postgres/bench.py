@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from psycopg.sql import Identifier
 
-from handrail.model.record import Json
+from handrail.model.settings import Postgres
 from handrail.model.verdicts import UserError
 from handrail.postgres.catalog import Catalog
 from handrail.postgres.history import History
@@ -21,9 +21,9 @@ order by attnum
 
 
 class Bench:
-    def __init__(self, session: Session, settings: Json, history: History, platform: Collection[int]) -> None:
+    def __init__(self, session: Session, settings: Postgres, history: History, platform: Collection[int]) -> None:
         self.session, self.settings, self.history = session, settings, history
-        self.roles: list[str] = list(dict.fromkeys(settings["roles"]))
+        self.roles: list[str] = list(dict.fromkeys(settings.roles))
         existing = {name for (name,) in session.rows("select rolname from pg_roles")}
         if missing := [role for role in self.roles if role not in existing]:
             raise UserError(
@@ -31,14 +31,14 @@ class Bench:
                 'List the roles that your clients connect as, or set preset = "supabase".'
             )
         self.catalog = Catalog(session, self.roles, platform)
-        self.people = People(self.catalog, settings["users"])
+        self.people = People(self.catalog, settings.users)
         self.population = Population(session, self.catalog, self.people)
         self.maker = self.population.maker
         self._new_rows: dict[tuple[Relation, int], Row] = {}
         self.refresh(self.catalog.views)
 
     def actor(self, role: str, user: str) -> Actor:
-        return Actor(role, None if role in self.settings["anonymous"] else user)
+        return Actor(role, None if role in self.settings.anonymous else user)
 
     def quoted(self, name: str) -> str:
         return str(self.session.value("select quote_ident(%s)", name))
@@ -63,7 +63,7 @@ class Bench:
 
     def shows_rows(self, view: Relation) -> bool:
         """To the user whose rows the probes are after, were they granted it."""
-        role = next((role for role in self.roles if role not in self.settings["anonymous"]), self.roles[0])
+        role = next((role for role in self.roles if role not in self.settings.anonymous), self.roles[0])
         with self.session.undone():
             self.open_up(role, view)
             outcome = self.session.attempt(f"select from {view.sql} limit 1", Actor(role, self.people.owner))

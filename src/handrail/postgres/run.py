@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psycopg
 
-from handrail.model.record import Json
+from handrail.model.context import Environment
+from handrail.model.settings import Accept, Postgres
 from handrail.model.verdicts import UserError
 from handrail.policy.postgres import configured_checks
 from handrail.postgres.bench import Bench
@@ -42,9 +43,9 @@ class Report:
 
 
 class Database:
-    def __init__(self, connection: Connection, settings: Json, history: History, platform: set[int]) -> None:
+    def __init__(self, connection: Connection, settings: Postgres, history: History, platform: set[int]) -> None:
         self._connection, self._settings, self._history, self._platform = connection, settings, history, platform
-        self._session = Session(connection, settings["identity"])
+        self._session = Session(connection, settings.identity)
 
     @contextmanager
     def bench(self, *migrations: str) -> Iterator[Bench]:
@@ -59,12 +60,12 @@ class Database:
 
 
 @contextmanager
-def loaded(top: Path, settings: Json, dsn: str | None, progress: Progress) -> Iterator[Database]:
-    migrations, seeds = (find_scripts(top, settings, key) for key in ("migrations", "seed"))
+def loaded(top: Path, settings: Postgres, dsn: str | None, env: Environment, progress: Progress) -> Iterator[Database]:
+    migrations, seeds = find_scripts(top, settings.migrations, "migrations"), find_scripts(top, settings.seed, "seed")
     try:
         progress("starting Postgres")
-        with empty_database(dsn) as database:
-            if preset := settings["preset"]:
+        with empty_database(dsn, env) as database:
+            if preset := settings.preset:
                 apply(database, parse_script(preset, files(__package__).joinpath(f"{preset}.sql").read_text("utf-8")))
             history = History()
             with connect(database) as connection:
@@ -92,7 +93,7 @@ def examine(bench: Bench, names: list[str], progress: Progress) -> Report:
     if not any(each.own for each in bench.catalog.everything):
         message = "the migrations create no table, view or function, so there is nothing to examine"
         report.findings.append(Flaw("policies", "public", message))
-    accepts = [each for each in bench.settings["accept"] if each["check"] in names]
+    accepts = [each for each in bench.settings.accept if each.check in names]
     for name in names:
         report.examined[name] = 0
         if name not in configured_checks(bench.settings):
@@ -102,20 +103,18 @@ def examine(bench: Bench, names: list[str], progress: Progress) -> Report:
         for flaw in CHECKS[name].check(bench):
             if accept := next((each for each in accepts if _covers(each, flaw)), None):
                 used.append(accept)
-                report.accepted.append((flaw, accept["reason"]))
+                report.accepted.append((flaw, accept.reason))
             else:
                 (report.undecided if isinstance(flaw, Undecided) else report.findings).append(flaw)
     unused = (each for each in accepts if each not in used)
-    report.notes += [
-        f"{each['check']} finds nothing on {each['object']}, so that need not be accepted" for each in unused
-    ]
-    gone = (each for each in bench.settings["functions"] or () if not registry.resolve(bench, each))
+    report.notes += [f"{each.check} finds nothing on {each.object}, so that need not be accepted" for each in unused]
+    gone = (each for each in bench.settings.functions or () if not registry.resolve(bench, each))
     report.notes += [f"[postgres.functions] lists {each}, which does not exist" for each in gone]
     return report
 
 
-def _covers(accept: Json, flaw: Flaw) -> bool:
+def _covers(accept: Accept, flaw: Flaw) -> bool:
     spellings = (flaw.object, flaw.object.removeprefix("public."))
-    return accept["check"] == flaw.check and any(
-        each in spellings for each in (accept["object"], accept["object"].replace('"', ""))
+    return accept.check == flaw.check and any(
+        each in spellings for each in (accept.object, accept.object.replace('"', ""))
     )

@@ -3,11 +3,10 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail.model.record import Json
 from handrail.model.verdicts import UserError
 
 _DOWN_FILE = re.compile(r"(?:^|[._-])(?:down|undo|rollback)\.sql$|^U\d[\d._]*__", re.IGNORECASE)
@@ -40,11 +39,11 @@ class Script:
     statements: tuple[Statement, ...]
 
 
-def find_scripts(top: Path, settings: Json, key: str) -> list[Script]:
-    return [read_script(path, top) for path in find_files(top, settings[key], key)]
+def find_scripts(top: Path, globs: Sequence[str], key: str) -> list[Script]:
+    return [read_script(path, top) for path in find_files(top, globs, key)]
 
 
-def find_files(top: Path, globs: list[str], key: str) -> list[Path]:
+def find_files(top: Path, globs: Sequence[str], key: str) -> list[Path]:
     found: dict[Path, None] = {}
     for pattern in globs:
         matches = _matches(top, pattern.removeprefix("!"))

@@ -16,6 +16,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.sql import SQL, Identifier
 
+from handrail.model.context import Environment
 from handrail.model.verdicts import UserError
 from handrail.postgres.scripts import natural_order
 
@@ -47,9 +48,9 @@ _LONGEST_TEMP_PATH = 60  # a socket's path may have about 100 bytes
 _LOCK = 0x68616E64
 
 
-def empty_database(dsn: str | None) -> AbstractContextManager[str]:
+def empty_database(dsn: str | None, env: Environment) -> AbstractContextManager[str]:
     """Gives its connection string."""
-    return _on_server(dsn) if dsn else _throwaway_server()
+    return _on_server(dsn) if dsn else _throwaway_server(env)
 
 
 def connect(dsn: str) -> Connection:
@@ -60,9 +61,9 @@ def connect(dsn: str) -> Connection:
 
 
 @contextmanager
-def _throwaway_server() -> Iterator[str]:
-    binaries, account = _binaries(), _account()
-    temp = Path(tempfile.gettempdir()).resolve()
+def _throwaway_server(env: Environment) -> Iterator[str]:
+    binaries, account = _binaries(env), _account()
+    temp = Path(env.temp).resolve()
     fits = len(bytes(temp)) <= _LONGEST_TEMP_PATH and _is_open(temp) and not set(str(temp)) & set("',\\")
     with (
         tempfile.TemporaryDirectory(
@@ -75,7 +76,7 @@ def _throwaway_server() -> Iterator[str]:
         with subprocess.Popen(
             ["/bin/sh", "-c", _KEEPER, "sh", binaries],
             cwd=folder,
-            env=os.environ | {"LC_ALL": "C"},
+            env={name: value for name, value in env.variables.items() if not name.startswith("PG")} | {"LC_ALL": "C"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -95,16 +96,19 @@ def _throwaway_server() -> Iterator[str]:
 
 @contextmanager
 def _without_libpq_variables() -> Iterator[None]:
-    """PGHOSTADDR or PGSERVICE would lead the connection to the user's own server."""
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PG")}
+    """PGHOSTADDR or PGSERVICE would lead the connection to the user's own server. libpq asks the process for them."""
+    variables = os.environ  # noqa: TID251
+    hidden = {name: variables.pop(name) for name in list(variables) if name.startswith("PG")}
     try:
         yield
     finally:
-        os.environ.update(hidden)
+        variables.update(hidden)
 
 
-def _binaries() -> str:
-    on_path = [os.path.dirname(os.path.realpath(found)) for found in [shutil.which("initdb")] if found]
+def _binaries(env: Environment) -> str:
+    on_path = [
+        os.path.dirname(os.path.realpath(found)) for found in [shutil.which("initdb", path=env.get("PATH"))] if found
+    ]
     installed = (path for where in _INSTALLS for path in sorted(glob.glob(where), key=natural_order, reverse=True))
     for folder in (*on_path, *installed):
         if all(shutil.which(name, path=folder) for name in ("initdb", "pg_ctl", "postgres")) and _is_open(Path(folder)):

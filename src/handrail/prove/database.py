@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from handrail.gates.records import BROKEN, CANNOT_FAIL, PROVEN, STALE
-from handrail.model.record import Json
+from handrail.model.context import Context
+from handrail.model.settings import Postgres
 from handrail.model.verdicts import UserError
 from handrail.postgres.checks.all_checks import CHECKS
 from handrail.postgres.run import Database, examine, loaded
@@ -12,11 +13,11 @@ from handrail.prove.gates import DefectProof, GateProof
 
 
 def prove_checks(
-    top: Path, settings: Json, names: list[str], dsn: str | None, progress: Callable[[str], None]
+    context: Context, settings: Postgres, names: list[str], dsn: str | None, progress: Callable[[str], None]
 ) -> list[GateProof]:
     proofs = []
     try:
-        with loaded(top, settings, dsn, progress) as database:
+        with loaded(Path(context.top), settings, dsn, context.env, progress) as database:
             for name in names:
                 progress(name)
                 proofs.append(_prove(database, name))

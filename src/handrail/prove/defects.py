@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 from handrail.gates.records import replaced
 from handrail.gates.workspace import Workspace
-from handrail.model.record import Json
+from handrail.model.settings import Defect
 from handrail.postgres.scripts import find_files
 from handrail.repo.files import read_text
 from handrail.repo.git import GitError
@@ -17,25 +17,25 @@ class DoesNotApply(Exception):
     pass
 
 
-class Bed:
+class Planter:
     """Git's index notes what changes, whatever changes it. So a gate that scans tracked files sees a planted one."""
 
-    def __init__(self, place: Workspace, also: list[str]) -> None:
+    def __init__(self, place: Workspace, also: list[str], clock: Callable[[], float]) -> None:
         """`also` are files that git ignores and that must be put back all the same."""
-        self._place, self._also = place, also
+        self._place, self._also, self._clock = place, also, clock
         self._stamp = 0.0
         self._clean = self._stage()
 
-    def plant(self, defect: Json, timeout: float) -> list[str]:
+    def plant(self, defect: Defect, timeout: float) -> list[str]:
         """The paths that it changed."""
         before = self._stage()
-        if defect["run"]:
-            run = self._place.run(defect["run"], timeout)
+        if defect.run:
+            run = self._place.run(defect.run, timeout)
             if run.status != 0:
                 raise DoesNotApply(f"its command failed, {run.outcome}: {' '.join(run.excerpt[-2:])}".rstrip(": "))
-        elif defect["patch"]:
-            self._apply(defect["patch"])
-        elif defect.get("migrations"):
+        elif defect.patch:
+            self._apply(defect.patch)
+        elif defect.migrations:
             self._migrate(defect)
         else:
             self._edit(defect)
@@ -46,27 +46,27 @@ class Bed:
         self._place.git("read-tree", "--reset", "-u", self._clean)
         self._freshen(planted, self._clean)
 
-    def _edit(self, defect: Json) -> None:
-        name = defect["file"] or defect["create"] or defect["delete"]
+    def _edit(self, defect: Defect) -> None:
+        name = defect.path or ""
         path = self._place.root / name
-        if not (path.parent if defect["delete"] else path).resolve().is_relative_to(self._place.root):
+        if not (path.parent if defect.delete else path).resolve().is_relative_to(self._place.root):
             raise DoesNotApply(f"{name} leads out of the project")
-        if os.path.lexists(path) == bool(defect["create"]):
-            raise DoesNotApply(f"{name} exists already" if defect["create"] else f"there is no {name}")
-        if defect["delete"]:
+        if os.path.lexists(path) == bool(defect.create):
+            raise DoesNotApply(f"{name} exists already" if defect.create else f"there is no {name}")
+        if defect.delete:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
             return
-        text = replaced(defect, read_text(str(path))) if defect["file"] else defect["content"] or ""
+        text = replaced(defect, read_text(str(path))) if defect.file else defect.content or ""
         if text is None:
-            raise DoesNotApply(f"{name} does not contain {defect['replace']!r}")
+            raise DoesNotApply(f"{name} does not contain {defect.replace_!r}")
         _write_apart(path.resolve(), text)
 
-    def _migrate(self, defect: Json) -> None:
+    def _migrate(self, defect: Defect) -> None:
         """At the head of the last migration, since its foot may be the way down."""
-        path = find_files(self._place.root, defect["migrations"], "migrations")[-1].resolve()
+        path = find_files(self._place.root, defect.migrations, "migrations")[-1].resolve()
         if not path.is_relative_to(self._place.root):
             raise DoesNotApply(f"{path} is outside the project")
-        _write_apart(path, defect["content"] + (read_text(str(path)) or "").removeprefix("\ufeff"))
+        _write_apart(path, (defect.content or "") + (read_text(str(path)) or "").removeprefix("\ufeff"))
 
     def _apply(self, name: str) -> None:
         try:
@@ -87,7 +87,7 @@ class Bed:
     def _freshen(self, old: str, new: str) -> list[str]:
         """Bytecode and mypy's cache go by a file's size and its date in whole seconds, so each version gets its own."""
         paths = self._place.git("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1]
-        self._stamp = max(self._stamp, time.time()) + 1
+        self._stamp = max(self._stamp, self._clock()) + 1
         for path in (self._place.root / name for name in paths):
             if path.is_file() and not path.is_symlink():
                 os.utime(path, (self._stamp, self._stamp))

@@ -2,62 +2,45 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
-from handrail.engine import action_for
-from handrail.guards import Trial, configured, load_guard
-from handrail.hosts.adapter import Adapter, Undelivered, Unsupported, Wiring
 from handrail.hosts.git.install import is_wanted
-from handrail.live.disk import DiskWorld
-from handrail.model.record import Json
-from handrail.model.verdicts import Verdict
-from handrail.prove import TrialResult
-from handrail.prove.commits import try_commits
+from handrail.hosts.rehearsal import Undelivered, Unsupported
+from handrail.hosts.wiring import Wiring
+from handrail.model.context import Context
+from handrail.model.guard import Trial, load_guard
+from handrail.model.verdicts import Verdict, action_for
+from handrail.prove.commits import COMMIT
+from handrail.prove.results import Proof, TrialResult, proof_of
 from handrail.prove.stage import Stage
-from handrail.repo.project import Project
+from handrail.service.pipeline import Errors
+from handrail.service.setup import Setup
 from handrail.text.wording import printable
 
-COMMIT = "commit"  # git's hook, which is proven like a guard
+
+def guard_names(context: Context) -> list[str]:
+    names = [name for name in context.policy.guards if not name.startswith("gate.")]
+    return [*names, COMMIT] if context.project.git_dir and is_wanted(context.policy) else names
 
 
-@dataclass(frozen=True)
-class Proof:
-    name: str
-    mode: str
-    status: str  # proven, dead or off
-    trials: list[TrialResult]
-    host: str
-
-
-def guard_names(project: Project, policy: Json) -> list[str]:
-    names = [name for name, module, _ in configured(policy) if module != "gate"]
-    return names + [COMMIT] * bool(project.git_dir and is_wanted(policy))
-
-
-def prove_guards(project: Project, policy: Json, adapter: Adapter, wiring: Wiring, names: list[str]) -> Iterator[Proof]:
-    with Stage(project, adapter, wiring) as stage, ThreadPoolExecutor(4) as pool:
-        world = DiskWorld(stage.understudy, policy, adapter.host, project.root)
-        for name, module, settings in (guard for guard in configured(policy) if guard[0] in names):
-            mode = settings["mode"]
+def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Proof]:
+    policy, host = setup.context.policy, setup.host.name
+    with Stage(setup, wiring) as stage, ThreadPoolExecutor(4) as pool:
+        for name in (name for name in policy.guards if name in names):
+            mode = policy.guards[name].mode
             if mode == "off":
-                yield Proof(name, mode, "off", [], adapter.name)
+                yield Proof(name, mode, "off", [], host)
                 continue
-            running = [
-                pool.submit(_run_trial, trial, name, mode, stage)
-                for trial in load_guard(module).trials(settings, world)
-            ]
-            results = [result for future in running if (result := future.result())]
+            errors = Errors()
+            trials: list[Trial] = []
+            with errors.shield("making its trials"):
+                guard = load_guard(policy.guards[name].source)
+                trials += guard.trials(policy.settings(name, guard.settings), stage.views)
+            running = [pool.submit(_run_trial, trial, name, mode, stage) for trial in trials]
+            results = list(filter(None, (future.result() for future in running)))
+            results += [TrialResult("its trials", True, printable(message)) for message in errors.messages]
             if not any(result.violation for result in results):
                 results.append(TrialResult("any violation", True, "the policy gives this guard nothing to catch"))
-            yield _proof(name, mode, results, adapter.name)
-
-
-def prove_commits(project: Project, policy: Json) -> Proof:
-    return _proof(COMMIT, "block", try_commits(project, project.top_of("."), policy), "git")
-
-
-def _proof(name: str, mode: str, results: list[TrialResult], host: str) -> Proof:
-    return Proof(name, mode, "dead" if any(result.fault for result in results) else "proven", results, host)
+            yield proof_of(name, mode, results, host)
 
 
 def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult | None:

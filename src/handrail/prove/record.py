@@ -1,38 +1,42 @@
 """When each guard and database check was last proven. Gates keep records of their own."""
 
-import json
-import os
-import time
 from contextlib import suppress
 
 from handrail.gates.records import STALE, UNPROVEN, digest
-from handrail.model.record import Json
-from handrail.repo.files import read_json, write_atomically
-from handrail.repo.project import Project
-from handrail.store import make_state_dir
-
-_FILE = "guard-proofs.json"
+from handrail.model.context import Context
+from handrail.model.record import Record
+from handrail.model.settings import Policy
+from handrail.store.documents import Document
 
 
-def note_proofs(project: Project, policy: Json, statuses: dict[str, str]) -> None:
-    fresh = {name: {"status": each, "time": time.time(), "of": _of(name, policy)} for name, each in statuses.items()}
+class _Proven(Record):
+    status: str
+    time: float
+    of: str  # a digest of its settings
+
+
+class _Proofs(Record):
+    proofs: dict[str, _Proven]
+
+
+def note_proofs(context: Context, statuses: dict[str, str]) -> None:
+    fresh = {name: _Proven(status, context.now(), _of(name, context.policy)) for name, status in statuses.items()}
     with suppress(OSError):  # the proof itself stands
-        make_state_dir(project.state_dir)
-        record = {"format": 1, "proofs": _read(project) | fresh}
-        write_atomically(os.path.join(project.state_dir, _FILE), json.dumps(record))
+        _document(context).update(lambda stored: _Proofs(stored.proofs | fresh if stored else fresh))
 
 
-def last_proof(project: Project, policy: Json, name: str) -> tuple[str, float | None]:
-    if not (proof := _read(project).get(name)):
+def last_proof(context: Context, name: str) -> tuple[str, float | None]:
+    proof = (_document(context).read() or _Proofs({})).proofs.get(name)
+    if not proof:
         return UNPROVEN, None
-    return proof["status"] if proof["of"] == _of(name, policy) else STALE, proof["time"]
+    return proof.status if proof.of == _of(name, context.policy) else STALE, proof.time
 
 
-def _of(name: str, policy: Json) -> str:
-    table, _, key = name.partition(".")
-    return digest(policy["rule"].get(key) if table == "rule" else policy.get("postgres" if table == "db" else table))
+def _of(name: str, policy: Policy) -> str:
+    if name in policy.guards:
+        return digest(policy.guards[name].table)
+    return digest(policy.postgres if name.startswith("db.") else None)
 
 
-def _read(project: Project) -> Json:
-    proofs: Json = read_json(os.path.join(project.state_dir, _FILE)).get("proofs", {})
-    return proofs
+def _document(context: Context) -> Document[_Proofs]:
+    return Document(context.project.state_dir, "guard-proofs.json", _Proofs, context.env)

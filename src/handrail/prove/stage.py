@@ -4,28 +4,32 @@ import os
 import shutil
 import tempfile
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from handrail.hosts.adapter import Adapter, Wiring
-from handrail.hosts.claude.rehearsal import UNHOOKING
+from handrail.hosts.wiring import Wiring
 from handrail.model.events import Event, Origin, SettingsChange
 from handrail.model.verdicts import Verdict
-from handrail.policy import policy_in_force
+from handrail.policy.in_force import policy_in_force
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
-from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project
+from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE
+from handrail.service.setup import Setup
+from handrail.service.views import HostHooks, disk_views
 
 
 class Stage:
-    def __init__(self, project: Project, adapter: Adapter, wiring: Wiring) -> None:
-        self.project, self.adapter, self.wiring = project, adapter, wiring
+    def __init__(self, setup: Setup, wiring: Wiring) -> None:
+        self._context, self._adapter, self._wiring = setup.context.at(setup.context.project.root), setup.adapter, wiring
 
     def __enter__(self) -> Self:
-        self._folder = Path(tempfile.mkdtemp(prefix="handrail-")).resolve()
+        context = self._context
+        self._folder = Path(tempfile.mkdtemp(prefix="handrail-", dir=context.env.temp)).resolve()
         self._template = self._folder / "state"
-        self.understudy = self.project.replace(state_dir=str(self._template))
-        policy_in_force(self.understudy)  # compiled once, for all sessions
+        stand_in = context.replace(project=context.project.replace(state_dir=str(self._template)))
+        policy_in_force(stand_in.project, context.env)  # compiled once, for all sessions
+        self.views = disk_views(stand_in, HostHooks(stand_in, self._adapter.host))  # for making trials
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -33,22 +37,25 @@ class Stage:
 
     def rehearse(self, events: tuple[Event, ...], plant: tuple[str, str] | None = None) -> Verdict:
         """The verdict on a session's last event. A file is planted only in an empty project with these controls."""
-        session = str(uuid.uuid4())
-        root, env = (
-            self.project.root,
-            {STATE_DIR_VARIABLE: str(shutil.copytree(self._template, self._folder / session))},
-        )
-        plant = UNHOOKING if isinstance(events[-1], SettingsChange) else plant
+        session, root = str(uuid.uuid4()), self._context.project.root
+        variables = {STATE_DIR_VARIABLE: str(shutil.copytree(self._template, self._folder / session))}
+        plant = self._adapter.unhooking if isinstance(events[-1], SettingsChange) else plant
         if plant:
-            root = env[SCRATCH_VARIABLE] = str(self._folder / f"{session}-project")
-            for path in (self.project.policy_file, *self.adapter.host.settings_files(self.project, self.project.root)):
-                if path.startswith(f"{self.project.root}/") and (text := read_text(path)):
-                    Change(Path(root, os.path.relpath(path, self.project.root)), text).apply()
-            os.makedirs(root, exist_ok=True)
+            root = variables[SCRATCH_VARIABLE] = self._copy_controls(self._folder / f"{session}-project")
+        wiring = replace(self._wiring, env=self._wiring.env | variables)
         verdicts = []
         for number, event in enumerate(events, 1):
             if plant and number == len(events):
                 Change(Path(root, plant[0]), plant[1]).apply()
             origin = Origin(session, "", root, event.origin.role)
-            verdicts.append(self.adapter.deliver(event.replace(origin=origin), self.wiring, self.project, env))
+            verdicts.append(self._adapter.deliver(event.replace(origin=origin), wiring, self._context))
         return verdicts[-1].replace(notices=tuple(notice for verdict in verdicts for notice in verdict.notices))
+
+    def _copy_controls(self, target: Path) -> str:
+        project = self._context.project
+        target.mkdir()
+        for path in (project.policy_file, *self.views.hooks.settings_files()):
+            text = read_text(path)
+            if text and path.startswith(f"{project.root}/"):
+                Change(target / os.path.relpath(path, project.root), text).apply()
+        return str(target)

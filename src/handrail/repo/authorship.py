@@ -2,6 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from handrail.model.events import AfterCall, BeforeCall, Call, Commit, Event, Origin, Prompt, SubagentEnd, TurnEnd
+from handrail.model.record import Record
+from handrail.model.verdicts import Remember
+from handrail.model.views import Key, latest
+from handrail.repo.project import POLICY_FILE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.views import Memory, Views
+    from handrail.repo.ownership import Ownership
+
+
 _AGENTS_KEPT, _PATHS_KEPT = 30, 200
 _LONGEST_CALL = 600
 

@@ -2,6 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import time
+from collections.abc import Mapping
+
+from handrail.model.record import Record
+from handrail.model.verdicts import UserError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.context import Environment
+
+
 _OPTIONS = ("--no-optional-locks", "-c", "core.fsmonitor=false")
 _LOCATION = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
@@ -23,6 +35,11 @@ class Git(Record):
 
     def with_config(self, *settings: str) -> Git:
         return self.replace(options=(*self.options, *(word for each in settings for word in ("-c", each))))
+
+    def as_handrail(self) -> Git:
+        """For commits that are nobody's."""
+        names = (f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL"))
+        return self.with_variables(**dict.fromkeys(names, "handrail"))
 
     def argv(self, *args: str) -> list[str]:
         return ["git", "-C", self.folder, *_OPTIONS, *self.options, *args]

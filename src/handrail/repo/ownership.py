@@ -2,6 +2,19 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+
+from handrail.model.record import EMPTY
+from handrail.model.settings import GuardSettings, Policy, ProjectPatterns, Role
+from handrail.repo import patterns
+from handrail.repo.project import POLICY_FILE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.tasks import TaskFile
+    from handrail.repo.project import Project
+
 
 class Boundaries(GuardSettings):
     """The settings of the guards that deal in roles."""

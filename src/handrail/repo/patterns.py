@@ -5,14 +5,18 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from handrail.model.record import Json
+from handrail.model.settings import Pattern
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypeVar
+
     from handrail.repo.project import Project
+
+    P = TypeVar("P", bound=Pattern)
 
 
 IGNORE_CASE = sys.platform == "darwin"  # as its default file system does
@@ -39,11 +43,6 @@ def compile_pattern(text: str) -> Pattern:
         anchored="/" in glob.rstrip("/") and not glob.startswith("**/"),
         literal=max(re.split(f"/|{_WILDCARD}", glob), key=len).lower(),
     )
-
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    P = TypeVar("P", bound=Pattern)
 
 
 def match(patterns: Sequence[P], path: str, project: Project, *, anywhere: bool = False) -> P | None:

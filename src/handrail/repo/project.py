@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 
 from handrail.model.events import Origin
 from handrail.model.record import Record
-from handrail.repo.files import read_text
+from handrail.repo.files import locate, read_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.context import Environment
+
 
 POLICY_FILE = "handrail.toml"
 # `prove` points the hook at throwaway folders, to leave no trace.
@@ -18,7 +24,6 @@ CLUTTER = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache
 GIT_HOOK_SECTION = '[hook "handrail"]'  # in git's configuration
 BRANCH_PREFIX = "handrail/"  # with a role's name, its branch in a crew
 ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE = "HANDRAIL_ROLE", "HANDRAIL_TASK", "HANDRAIL_SLOT"
-
 
 
 class Project(Record):

@@ -2,6 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import time
+from collections.abc import Callable
+
+from handrail.hosts.registry import all_hosts
+from handrail.model.context import Context, Environment
+from handrail.model.settings import Policy
+from handrail.repo.project import Project
+
 
 def process_environment(warn: Callable[[str], None] = lambda _: None) -> Environment:
     try:

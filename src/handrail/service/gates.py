@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from handrail.model.context import Context
+from handrail.model.events import Commit, TurnEnd
+from handrail.model.settings import Policy
+from handrail.model.verdicts import GateResult
+
 
 def run_due_gates(
-    event: Commit | TurnEnd, context: Context, seconds: Callable[[], float], is_waived: Callable[[str, str | None], bool]
+    event: Commit | TurnEnd,
+    context: Context,
+    seconds: Callable[[], float],
+    is_waived: Callable[[str, str | None], bool],
 ) -> tuple[GateResult, ...]:
     due = event.gates if isinstance(event, Commit) else _due_at_claim(event.message, context.policy)
     names = [name for name in due if not is_waived(f"gate.{name}", None)]

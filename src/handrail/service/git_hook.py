@@ -1,5 +1,27 @@
 """Answer git's hook: put each move of a branch through the pipeline."""
 
+import os
+from contextlib import closing
+from pathlib import Path
+
+from handrail.hosts.git.recovery import way_forward
+from handrail.hosts.git.scripts import REFUSED, script_path
+from handrail.hosts.git.transaction import Move, Transaction, locate_command
+from handrail.model.context import Context, Environment
+from handrail.model.events import Origin
+from handrail.model.verdicts import Action, Reply
+from handrail.policy.in_force import policy_in_force
+from handrail.repo.authorship import committing_role
+from handrail.repo.files import read_text
+from handrail.repo.git import Git
+from handrail.repo.project import BRANCH_PREFIX, STATE_DIR_VARIABLE, with_assignment
+from handrail.service.context import make_context
+from handrail.service.journal import BEGAN, StoredJournal
+from handrail.service.pipeline import Request, decide
+from handrail.service.views import disk_views, waivers_of
+from handrail.store.database import FILE
+from handrail.text.wording import describe, printable
+
 _GATE_SECONDS = 20.0  # git holds its locks meanwhile
 
 
@@ -35,7 +57,9 @@ def _judge(moves: str, env: Environment, lines: list[str]) -> bool:
                 if not event:
                     continue
                 views = disk_views(context)
-                verdict = decide(Request(event, context, views, journal, waivers_of(context), None, lambda: _GATE_SECONDS))
+                verdict = decide(
+                    Request(event, context, views, journal, waivers_of(context), None, lambda: _GATE_SECONDS)
+                )
                 errors += verdict.errors
                 if problem:
                     env.warn(problem)

@@ -2,6 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import time
+
+from handrail.hosts.git.scripts import needs_repair, script_path
+from handrail.hosts.payload import BadPayload, Payload
+from handrail.model.context import Context, Environment
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Event, SessionStart, TurnEnd
+from handrail.model.host import TIMEOUT_SECONDS
+from handrail.model.settings import Policy
+from handrail.model.verdicts import Action, Finding, Verdict
+from handrail.model.views import Hooks, Views
+from handrail.policy.in_force import policy_in_force
+from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project, find_project
+from handrail.service.context import make_context
+from handrail.service.journal import StoredJournal
+from handrail.service.pipeline import Request, decide
+from handrail.service.views import DiskFiles, GitRepository, HostHooks, ProjectTasks, waivers_of
+from handrail.text.wording import describe, printable, render
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.service.journal import Journal
+    from handrail.service.watch import Watch
+
+
 _GIT_SECONDS = TIMEOUT_SECONDS - 5  # so that a git that hangs is reported before the host gives up in silence
 
 

@@ -2,6 +2,23 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
+
+from handrail.model.codec import decode, to_json
+from handrail.model.context import Context
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Event, Origin, SessionStart
+from handrail.model.record import Record, T
+from handrail.model.verdicts import Entry, Outdated, Remember
+from handrail.model.views import Key, Memory
+from handrail.store.database import Store, StoreError
+from handrail.text.wording import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
 Slot = tuple[str, str, str]  # a session, an agent and a key
 
 
@@ -63,7 +80,9 @@ class StoredJournal(Journal):
         store, now, session = self._store, self._context.now(), event.origin.session
         texts = {_slot(event.origin, each.key, each.scope): to_json(each.value) for each in updates}
         if isinstance(event, SessionStart) and self.recall(event.origin, BEGAN) == SessionBegan():  # not a resume
-            texts |= {_slot(Origin(name), BEGAN.name, BEGAN.scope): to_json(SessionBegan(now)) for name in (session, "")}
+            texts |= {
+                _slot(Origin(name), BEGAN.name, BEGAN.scope): to_json(SessionBegan(now)) for name in (session, "")
+            }
         read, self._read = self._read, {}
         try:
             store.begin()
@@ -92,7 +111,9 @@ class StoredJournal(Journal):
         except (ValueError, RecursionError) as error:
             value, faults = key.kind(), [str(error)]
         if faults:
-            self._context.env.warn(f"the stored state `{key.name}` is damaged ({faults[0]}), so that part starts afresh.")
+            self._context.env.warn(
+                f"the stored state `{key.name}` is damaged ({faults[0]}), so that part starts afresh."
+            )
         return value
 
     def _fail(self, error: StoreError) -> None:

@@ -6,6 +6,25 @@ what was read still holds. If another hook has got in between, the event is judg
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from handrail.engine.judge import judge
+from handrail.model.context import Context
+from handrail.model.events import BeforeCall, Commit, Event, TurnEnd
+from handrail.model.record import Record
+from handrail.model.verdicts import Action, Outdated, Verdict
+from handrail.model.views import Views
+from handrail.policy.in_force import hold_policy
+from handrail.service.journal import Journal
+from handrail.service.views import disk_views, waivers_of
+from handrail.text.wording import describe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.engine.judge import Judgement
+    from handrail.service.watch import Watch
+
+
 _ATTEMPTS = 20  # each one that fails means that another hook has finished
 
 

@@ -1,6 +1,19 @@
 """One host's hooks in one project: `hosts/` plans and inspects, and the receipts of what was added are kept here."""
 
-from handrail.hosts import health, install
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from handrail.hosts import HOSTS, health, install
+from handrail.hosts.adapter import Plan, Receipt
+from handrail.hosts.hookfile import Scope
+from handrail.hosts.registry import adapter_for, host_named
+from handrail.hosts.wiring import Check, Wiring
+from handrail.model.context import Context
+from handrail.model.host import Host
+from handrail.repo.changes import Change
+from handrail.service.views import receipt_name
+from handrail.store.documents import Document
 
 
 class Setup:

@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+
+from handrail.hosts import HOSTS
+from handrail.hosts.registry import host_named
+from handrail.model.context import Context
+from handrail.model.events import Origin, Script, Task
+from handrail.model.host import Host
+from handrail.model.views import Files, Hooks, Repository, Tasks, Views
+from handrail.repo.files import expand_home, kind_of, read_text
+from handrail.repo.project import CLUTTER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.tasks import PlannedTask
+    from handrail.service.setup import Setup
+    from handrail.service.watch import Watch
+    from handrail.store.waivers import Waiver
+
 
 def disk_views(context: Context, hooks: Hooks | None = None) -> Views:
     """By default with the hooks of the project's first host."""
     hooks = hooks or HostHooks(context, first_installed(context))
     files = DiskFiles(context, hooks)
-    return Views(context.project, context.now(), context.top, files, GitRepository(context), ProjectTasks(context), hooks)
+    return Views(
+        context.project, context.now(), context.top, files, GitRepository(context), ProjectTasks(context), hooks
+    )
 
 
 def waivers_of(context: Context) -> Callable[[str, str | None], bool]:

@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
+
 from handrail.guards import context_cap, protect
+from handrail.model.context import Context
+from handrail.model.events import Event
+from handrail.model.verdicts import Observed, Outdated
+from handrail.model.views import Hooks
+from handrail.store.documents import LOCK_SECONDS, Lock, make_state_dir
+from handrail.watch.backups import Backups
+from handrail.watch.ledger import Ledger, watch_lock
+from handrail.watch.observer import Look
+from handrail.watch.survey import Survey
 
 
 def survey_of(context: Context, hooks: Hooks) -> Survey:

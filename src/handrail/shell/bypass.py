@@ -6,14 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from handrail.model.events import Command
 from handrail.model.verdicts import Finding
+from handrail.model.views import Views
 from handrail.repo.patterns import covers
-from handrail.repo.project import AGENT_MARKERS
 from handrail.shell.options import GIT_OPTIONS, Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards.views import World
-
 
 _SETTINGS = ("core.hooksPath", "hook.handrail", "hook.reference-transaction")
 _COMMITTING = ("commit", "merge", "cherry-pick", "revert", "am", "rebase", "pull", "update-ref")

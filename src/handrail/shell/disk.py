@@ -6,13 +6,16 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from handrail.model.context import Environment
 from handrail.model.events import UNKNOWN, FileChange
+from handrail.repo.files import kind_of
 
 _MAX_ENTRIES = 20_000
 
 
 class Disk:
-    def __init__(self) -> None:
+    def __init__(self, env: Environment) -> None:
+        self.env = env
         self.changes: list[FileChange] = []
         self.certain = True  # until a program runs whose effects we do not know
         self.entries_left = _MAX_ENTRIES
@@ -40,7 +43,7 @@ class Disk:
         return self._made[path] if path in self._made else self.kind_before(path)
 
     def kind_before(self, path: str) -> str:
-        return "folder" if os.path.isdir(path) else "file" if os.path.lexists(path) else ""
+        return kind_of(path)
 
     def listing(self, folder: str) -> list[str]:
         try:
@@ -49,9 +52,7 @@ class Disk:
             return []
 
     def git_paths(self, folder: str, command: str, *args: str) -> list[str]:
-        from handrail.repo.git import git_paths
-
-        return git_paths(folder, command, *args)
+        return self.env.git(folder).paths(command, *args)
 
     def names(self, folder: str) -> list[str]:
         names = set(self.listing(folder) if self.entries_left > 0 else ())

@@ -6,7 +6,7 @@ import os
 from fnmatch import fnmatchcase
 
 from handrail.model.events import Command
-from handrail.model.record import Json
+from handrail.model.settings import CommandPattern
 from handrail.repo.project import Project
 from handrail.shell.disk import locate
 from handrail.shell.options import GIT_OPTIONS, Options
@@ -15,7 +15,7 @@ from handrail.shell.wrappers import program_name
 _PLACES = ("{root}", "{home}")
 
 
-def compile_command(text: str) -> Json:
+def compile_command(text: str) -> CommandPattern:
     """Raises ValueError."""
     import shlex
 
@@ -25,32 +25,30 @@ def compile_command(text: str) -> Json:
     if {"|", "&&", "||", ";", ">", ">>"} & set(words):
         raise ValueError(f"{text!r} must be one command; use a list for several")
     programs, *rest = (
-        [program_name(name) if index == 0 else name for name in word.split("|")] for index, word in enumerate(words)
+        tuple(program_name(name) if index == 0 else name for name in word.split("|"))
+        for index, word in enumerate(words)
     )
     wanted = [choices for choices in rest if not choices[0].startswith("!")]
     operands = [choices for choices in wanted if not choices[0].startswith("-")]
-    return {
-        "programs": programs,
-        "operands": operands,
-        "options": [choices for choices in wanted if choices not in operands],
-        "without": [name.removeprefix("!") for choices in rest if choices not in wanted for name in choices],
-        "needs": [
-            choices[0]
-            for choices in (programs, *operands)
-            if len(choices) == 1 and choices[0].replace("-", "").isalnum()
-        ],
-    }
+    literal = (choices[0] for choices in (programs, *operands) if len(choices) == 1)
+    return CommandPattern(
+        programs,
+        tuple(operands),
+        options=tuple(choices for choices in wanted if choices not in operands),
+        without=tuple(name.removeprefix("!") for choices in rest if choices not in wanted for name in choices),
+        needs=tuple(word for word in literal if word.replace("-", "").isalnum()),
+    )
 
 
-def matches(pattern: Json, command: Command, project: Project) -> bool:
+def matches(pattern: CommandPattern, command: Command, project: Project) -> bool:
     """The operands appear in order, and the options anywhere."""
-    if not any(fnmatchcase(command.program, name) for name in pattern["programs"]):
+    if not any(fnmatchcase(command.program, name) for name in pattern.programs):
         return False
     args, cwd = list(command.args), command.cwd
     if command.program == "git":
         options = Options(args, GIT_OPTIONS, in_order=True)
         args, cwd = options.operands, os.path.join(cwd, *options.values("-C"))
-        if pattern["operands"] and not _is_one_of(pattern["operands"][0], "".join(args[:1]), cwd, project):
+        if pattern.operands and not _is_one_of(pattern.operands[0], "".join(args[:1]), cwd, project):
             return False  # what follows another subcommand is its arguments or a message
     options = Options(args, "-m --message -e -o" if command.program == "git" else "")
     given = [
@@ -62,14 +60,14 @@ def matches(pattern: Json, command: Command, project: Project) -> bool:
         clustered = len(choice) > 2 and choice[1:].isalpha() and all(f"-{letter}" in given for letter in choice[1:])
         return clustered or any(fnmatchcase(name, choice) for name in (given if choice[0] == "-" else options.operands))
 
-    if any(map(has, pattern["without"])) or not all(any(map(has, choices)) for choices in pattern["options"]):
+    if any(map(has, pattern.without)) or not all(any(map(has, choices)) for choices in pattern.options):
         return False
     # `rm -r dir/*` takes all that `rm -r dir` would.
     operands = iter((*options.operands, *(glob[:-1] or "." for glob in command.patterns if f"/{glob}".endswith("/*"))))
-    return all(any(_is_one_of(choices, word, cwd, project) for word in operands) for choices in pattern["operands"])
+    return all(any(_is_one_of(choices, word, cwd, project) for word in operands) for choices in pattern.operands)
 
 
-def _is_one_of(choices: list[str], word: str, cwd: str, project: Project) -> bool:
+def _is_one_of(choices: tuple[str, ...], word: str, cwd: str, project: Project) -> bool:
     return any(
         _holds(word, choice, cwd, project) if choice.startswith(_PLACES) else fnmatchcase(word, choice)
         for choice in choices
@@ -82,6 +80,6 @@ def _holds(word: str, place: str, cwd: str, project: Project) -> bool:
     if not path or (os.path.islink(path) and not word.endswith(("/", "/."))):
         return False
     roots = {project.root, project.top_of(cwd)}
-    bases = roots if place.startswith("{root}") else {os.path.expanduser("~")}
+    bases = roots if place.startswith("{root}") else {project.home}
     targets = (os.path.realpath(base + place[len("{root}") :]) for base in bases)
     return any(f"{target}/".startswith(os.path.join(os.path.realpath(path), "")) for target in targets)

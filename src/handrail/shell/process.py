@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     Handler: TypeAlias = Callable[["Process"], "Stream | None"]
 
+
 _MODULE_OF = {name: module for module, names in MODULES.items() for name in names.split()}
 
 

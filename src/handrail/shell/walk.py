@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 
-from handrail.model.events import UNKNOWN, Command, FileChange
+from handrail.model.context import Environment
+from handrail.model.events import UNKNOWN, Command, Script
 from handrail.model.record import Record
 from handrail.shell import syntax
 from handrail.shell.disk import Disk
@@ -22,17 +22,9 @@ if TYPE_CHECKING:
     from handrail.shell.syntax import Node, Redirect, Word
 
 
-class Script(Record):
-    commands: tuple[Command, ...]
-    changes: tuple[FileChange, ...]
-    complete: bool  # False if part of the line was not understood, or was past the limits
-    certain: bool = True  # False if it runs a program whose effects we do not know
-    past_limits: bool = False
-
-
-def read_script(line: str, cwd: str, disk: Disk | None = None) -> Script:
-    walker = _Walker(disk or Disk())
-    walker.run_text(line, Scope(cwd, {"HOME": [os.path.expanduser("~")]}), _Setting())
+def read_script(line: str, cwd: str, env: Environment, disk: Disk | None = None) -> Script:
+    walker = _Walker(disk or Disk(env))
+    walker.run_text(line, Scope(cwd, {"HOME": [env.home]}), _Setting())
     past_limits = min(walker.budget.pieces, walker.steps.pieces) < 0 or walker.disk.entries_left <= 0
     past_limits |= walker.disk.was_cut
     complete = walker.budget.complete and not past_limits

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import _sqlite3 as sqlite3  # the `sqlite3` package adds only date adapters, and 0.2 of the floor to import them
-import json
 import os
-import time
 
-from handrail.model.events import Origin
-from handrail.model.record import Json, Record
+from handrail.model.verdicts import Entry
+from handrail.store.documents import LOCK_SECONDS, Lock, make_state_dir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -145,5 +143,3 @@ class Store:
         except OSError:
             return ""
         return f" (set aside as {os.path.basename(kept)})"
-
-

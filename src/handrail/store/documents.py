@@ -2,6 +2,15 @@
 
 from __future__ import annotations
 
+import fcntl
+import json
+import os
+import time
+from collections.abc import Callable
+
+from handrail.model.codec import Malformed, decode, stored_fields, to_json
+from handrail.model.context import Environment
+from handrail.model.record import Generic, T
 from handrail.repo.files import read_text, write_atomically
 
 LOCK_SECONDS = 2.0  # for a hook, whose agent waits meanwhile

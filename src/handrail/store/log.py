@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from handrail.model.verdicts import UserError
+from handrail.model.context import Environment
+from handrail.model.verdicts import Entry, UserError
 from handrail.store import notices
 from handrail.store.database import FILE, FORMAT
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import time
 from contextlib import suppress
 
+from handrail.model.context import Environment
 from handrail.repo.files import fingerprint, read_text
-from handrail.store import make_state_dir
+from handrail.store.documents import make_state_dir
 
 _KEPT_SECONDS = 7 * 86400
 

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import re
+
+from handrail.model.context import Context
+from handrail.model.record import Record
 from handrail.model.settings import Pattern
+from handrail.repo import patterns
+from handrail.repo.project import Project
+from handrail.store.documents import Document
 
 
 class Waiver(Record):

@@ -1,5 +1,14 @@
 """Run a task's acceptance commands, and keep what they showed."""
 
+from collections.abc import Callable, Iterable
+
+from handrail.gates.tree import Tree
+from handrail.gates.workspace import Workspace, in_place
+from handrail.model.context import Context
+from handrail.model.tasks import OPEN, RUNNING, VERIFIED, CommandResult, Facts, TaskFile, TaskRecord
+from handrail.tasks.records import record_of, update_record
+from handrail.text.credentials import mask
+
 
 def run_accept(
     context: Context, task: TaskFile, place: Workspace, progress: Callable[[str], None] | None = None

@@ -4,16 +4,14 @@ import os
 import re
 from graphlib import CycleError, TopologicalSorter
 
-from pydantic import Field
-
 from handrail.gates.records import digest
-from handrail.model.record import Json
-from handrail.policy import PolicyError
-from handrail.policy.compiler import line_of, validate
-from handrail.policy.values import ProjectPatterns, Table, Text, Texts
+from handrail.model.context import Context
+from handrail.model.tasks import TaskFile
+from handrail.model.verdicts import PolicyError
+from handrail.policy.reading import line_of, parse, validate
+from handrail.policy.schema import model_of, to_table
 from handrail.repo.files import read_text
-from handrail.repo.project import Project
-from handrail.tasks import task_files
+from handrail.tasks.in_force import task_files
 
 
 def read_tasks(context: Context, draft: tuple[str, str] | None = None) -> dict[str, TaskFile]:

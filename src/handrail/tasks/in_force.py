@@ -2,6 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
+from handrail.model.context import Context
+from handrail.model.record import Record
+from handrail.model.tasks import TaskFile
+from handrail.model.verdicts import UserError
+from handrail.store.documents import Document
+
 
 class _Compiled(Record):
     stamp: tuple[int, list[str], list[int], list[str]]  # a version, the files, their dates and the roles
@@ -43,4 +51,6 @@ def tasks_in_force(context: Context) -> dict[str, TaskFile]:
 def _is_whole(compiled: _Compiled) -> bool:
     tasks = compiled.tasks
     has_all = bool(compiled.problem) or len(tasks) == len(compiled.stamp[1])
-    return has_all and all(len(vars(task)) == len(task._fields) and set(task.after) <= set(tasks) for task in tasks.values())
+    return has_all and all(
+        len(vars(task)) == len(task._fields) and set(task.after) <= set(tasks) for task in tasks.values()
+    )

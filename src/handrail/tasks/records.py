@@ -2,6 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from handrail.model.context import Context
+from handrail.model.tasks import OPEN, VERIFIED, PlannedTask, TaskRecord
+from handrail.store.documents import Document
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.model.tasks import Facts, TaskFile
+
 
 def record_of(context: Context, task: TaskFile) -> TaskRecord:
     return _current(_document(context, task).read(), task)
@@ -28,7 +38,9 @@ def add_evidence(
     context: Context, task: TaskFile, kind: str, why: str = "", facts: Facts | None = None, **changes: object
 ) -> TaskRecord:
     """With `changes` to the record's other fields."""
-    return update_record(context, task, lambda record: record.noting(context.now(), kind, why, facts).replace(**changes))
+    return update_record(
+        context, task, lambda record: record.noting(context.now(), kind, why, facts).replace(**changes)
+    )
 
 
 def _current(stored: TaskRecord | None, task: TaskFile) -> TaskRecord:

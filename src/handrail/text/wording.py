@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from handrail.model.events import UNKNOWN, AfterCall, BeforeCall, Commit, Event, TurnEnd
 from handrail.model.verdicts import Finding
 

@@ -6,8 +6,9 @@ import os
 import stat
 import time
 
-from handrail.model.record import Json
-from handrail.store import make_state_dir
+from handrail.model.verdicts import Version
+from handrail.repo.files import write_atomically
+from handrail.store.documents import make_state_dir
 
 _LARGEST_COPY = 100_000_000
 _UNUSED_SECONDS = 7 * 86400

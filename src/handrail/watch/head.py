@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from handrail.model.record import Json
-from handrail.repo.git import ask_git, git_paths
+from handrail.model.verdicts import Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from handrail.repo.git import Git
     from handrail.watch.ledger import Ledger
 
 

@@ -2,6 +2,22 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable, Iterable, Mapping
+
+from handrail.model.context import Environment
+from handrail.model.record import EMPTY, Record
+from handrail.model.verdicts import Version
+from handrail.repo.files import fingerprint
+from handrail.repo.project import Project
+from handrail.store.documents import Document, Lock
+from handrail.watch.backups import signature
+from handrail.watch.trail import SavedTrail, Trail
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.watch.backups import Backups
+
 
 class Session(Record):
     background: tuple[str, ...] = ()  # the calls that go on running
@@ -99,7 +115,7 @@ class Ledger:
         if self._pruned == now // 86400:
             return
         self._pruned = now // 86400
-        tables = [self.files, self.pending]
+        tables: list[Mapping[str, Version | None]] = [self.files, self.pending]
         for name in os.listdir(os.path.dirname(self._behind)):
             if name.endswith(".manifest.json"):
                 other = Document(self._state_dir, f"watch/{name}", _Manifest, self._env).read()

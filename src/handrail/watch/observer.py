@@ -6,6 +6,22 @@ end of a turn. A call only stats that list, its folders and the call's own targe
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+
+from handrail.model.context import Context
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Call, Event, SessionStart, TurnEnd
+from handrail.model.verdicts import Observed, Version
+from handrail.model.views import latest
+from handrail.repo import patterns
+from handrail.watch.ledger import RunningCall, Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.watch.ledger import Ledger
+    from handrail.watch.survey import Survey
+
+
 _CALLS_KEPT = 50
 _WINDOWS_KEPT = 500
 
@@ -76,11 +92,17 @@ class Look:
         ledger, expansion = self.ledger, self.survey.expansion
         if ledger.patterns != self.survey.fingerprint:
             ledger.files.clear()
-        ledger.patterns, ledger.folders, ledger.trail = self.survey.fingerprint, dict(expansion.folders), expansion.trail
+        ledger.patterns, ledger.folders, ledger.trail = (
+            self.survey.fingerprint,
+            dict(expansion.folders),
+            expansion.trail,
+        )
         return expansion.trail.files
 
     def _look(self, also: Iterable[str] = ()) -> Changes:
-        return self._refresh([*also, *self.ledger.files, *self.survey.named, *self.survey.newcomers(self.ledger.folders)])
+        return self._refresh(
+            [*also, *self.ledger.files, *self.survey.named, *self.survey.newcomers(self.ledger.folders)]
+        )
 
     def _refresh(self, paths: list[str]) -> Changes:
         former = {path: self.ledger.files.get(path) for path in paths}

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 
-from handrail.model.record import Json
+from handrail.model.context import Context
+from handrail.model.record import Record
+from handrail.model.settings import Patterns, Texts
 from handrail.repo import patterns
 from handrail.repo.files import fingerprint
-from handrail.repo.project import Project, ancestors
+from handrail.repo.project import ancestors
 from handrail.watch.trail import Trail, date_of, entries_of, ignore_files, subfolders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.repo.git import Git
+
 
 _MAX_OUTSIDE = 5_000
 

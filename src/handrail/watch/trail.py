@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable
 
-from handrail.model.record import Json
+from handrail.model.record import Record
 from handrail.repo.project import CLUTTER
 
 TYPE_CHECKING = False

@@ -1,5 +1,7 @@
 """Claude Code, as observed in version 2.1.358."""
 
+from handrail.model.host import Host
+
 HOST = Host(
     name="claude",
     title="Claude Code",

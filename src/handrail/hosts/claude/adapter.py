@@ -1,8 +1,20 @@
 """Hook Claude Code, know what silences it, and stand in for it."""
 
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
+
+from handrail.hosts.adapter import Adapter, AgentReport, Receipt, Transcripts, own_python
 from handrail.hosts.claude import HOST, extras, rehearsal, sandbox
-from handrail.hosts.hookfile import Handler
+from handrail.hosts.claude.settings import TASK_TOOLS, fatal_flaws
+from handrail.hosts.health import is_on, load_settings, only_from_root
+from handrail.hosts.hookfile import Handler, Scope
+from handrail.hosts.wiring import Check, Status, Wiring
+from handrail.model.context import Context
+from handrail.model.events import Event
+from handrail.model.record import Json
+from handrail.model.verdicts import Verdict
 
 _MANAGED = ("/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json")
 _TEAMMATES_PROGRAM = 'PATH="$PATH:$HOME/.local/bin:$CLAUDE_PROJECT_DIR/.venv/bin" handrail'
@@ -18,7 +30,10 @@ class ClaudeAdapter(Adapter):
 
     def handler(self, event: str, scope: Scope, *, fails_closed: bool) -> Json:
         """With handrail gone, these exit 1 or 127 and the call runs. A missing script would exit 2 and block it."""
-        handler = {"type": "command", "command": f"{_TEAMMATES_PROGRAM if scope is Scope.project else own_python()} hook"}
+        handler = {
+            "type": "command",
+            "command": f"{_TEAMMATES_PROGRAM if scope is Scope.project else own_python()} hook",
+        }
         return handler | {"onFailure": "block"} if fails_closed else handler
 
     def fails_closed(self, handler: Handler) -> bool:
@@ -58,7 +73,9 @@ class ClaudeAdapter(Adapter):
         last_session = max((path.stat().st_mtime for path in transcripts), default=0)
         installed_at = max(os.path.getmtime(HOST.hook_path(scope, context)) for scope in wiring.handlers)
         if last_session > max(last_event or 0, installed_at) + 300:
-            message = "a session ran here and sent no event: --bare, --safe-mode and --setting-sources user all skip hooks"
+            message = (
+                "a session ran here and sent no event: --bare, --safe-mode and --setting-sources user all skip hooks"
+            )
             yield Check(Status.warning, message)
 
     def deliver(self, event: Event, wiring: Wiring, context: Context) -> Verdict:

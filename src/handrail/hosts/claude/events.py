@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from handrail.hosts.claude import HOST
-from handrail.hosts.claude.tasks import SessionTasks
-from handrail.hosts.claude.host import Claude
 from handrail.hosts.claude.replies import render
-from handrail.hosts.delivery import BadPayload, Delivery, edit_from, required, todo_list
+from handrail.hosts.claude.tasks import SessionTasks, changed_tasks
+from handrail.hosts.payload import BadPayload, Payload, edit_from, required, todo_list
+from handrail.model.context import Environment
 from handrail.model.events import (
     AfterCall,
     BackgroundEnd,
@@ -27,6 +26,7 @@ from handrail.model.events import (
 )
 from handrail.model.record import Json
 from handrail.model.verdicts import Reply, Verdict
+from handrail.model.views import Memory
 
 _SHELLS = ("Bash", "Monitor")
 _INERT = (

@@ -1,6 +1,18 @@
 """What `init` gives Claude Code besides the hooks: the task tools, a skill and, on request, the sandbox."""
 
+from pathlib import Path
+
+from handrail.hosts.adapter import Plan
 from handrail.hosts.claude import sandbox
+from handrail.hosts.claude.settings import TASK_TOOLS
+from handrail.hosts.hookfile import Scope, table_in
+from handrail.hosts.install import exclude_line
+from handrail.model.context import Context
+from handrail.model.record import Json
+from handrail.model.verdicts import UserError
+from handrail.repo.changes import Change
+from handrail.repo.files import fingerprint, read_text
+from handrail.repo.project import Project
 
 
 def extend(plan: Plan, context: Context, *, sandboxed: bool) -> None:

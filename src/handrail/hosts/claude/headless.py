@@ -5,8 +5,9 @@ import re
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
+from handrail.hosts.adapter import AgentReport
+from handrail.model.context import Environment
 from handrail.model.events import UNKNOWN
 from handrail.model.record import Json
 from handrail.shell.walk import read_script

@@ -1,13 +1,10 @@
 """Answer the Agent SDK's callbacks. They carry Claude Code's payloads, but none comes at the start of a session."""
 
-from handrail.hosts.adapter import STOP_TIMEOUT_SECONDS
-from handrail.hosts.claude.events import Payload
-from handrail.hosts.claude.host import Claude
+from collections.abc import Callable
+
 from handrail.hosts.claude.replies import as_json
-from handrail.hosts.decision import decide
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Verdict
-from handrail.repo.project import Project
 
 EVENTS = (
     "UserPromptSubmit",
@@ -44,4 +41,3 @@ class Sessions:
         message = "\n".join(filter(None, (verdict.message, briefing.message)))
         notices = (*briefing.notices, *verdict.notices)
         return as_json(Verdict(Action(max(verdict.action, briefing.action)), message, notices), name)
-

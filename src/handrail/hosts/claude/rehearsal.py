@@ -3,8 +3,7 @@
 import os
 import uuid
 
-from handrail.hosts.adapter import Undelivered, Unsupported, Wiring
-from handrail.hosts.rehearsal import Answer, run_handlers, spoken
+from handrail.hosts.rehearsal import Answer, Undelivered, Unsupported, spoken
 from handrail.model.events import (
     AfterCall,
     BeforeCall,
@@ -18,7 +17,7 @@ from handrail.model.events import (
 )
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Verdict
-from handrail.repo.project import Project
+
 
 def read_answer(answer: Answer, event: Event) -> Verdict:
     if answer.status not in (0, 2):

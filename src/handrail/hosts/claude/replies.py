@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from handrail.hosts.payload import for_user
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Reply, Verdict
 

@@ -6,12 +6,16 @@ A rule that starts with one slash is relative to where the session was started, 
 
 import os
 import re
-from handrail.guards import protect
+import shutil
+import sys
+from collections.abc import Sequence
 
+from handrail.guards import protect
 from handrail.hosts.hookfile import Scope
+from handrail.hosts.wiring import Check, Status
+from handrail.model.context import Context
 from handrail.model.record import Json
 from handrail.repo import patterns
-from handrail.repo.project import Project
 from handrail.watch.survey import Survey
 
 # Without the last two, a sandbox that cannot start is skipped, and any call may opt out of it.
@@ -75,5 +79,7 @@ def check(context: Context, scope: Scope, settings: Json, installed: Sequence[st
         return Check(Status.problem, f"the sandbox has drifted from the policy; run `{again}`: {', '.join(drift)}")
     has_programs = all(shutil.which(name, path=context.env.get("PATH")) for name in ("bwrap", "socat"))
     if sys.platform == "linux" and not has_programs:
-        return Check(Status.problem, "the sandbox needs bubblewrap and socat, and Claude Code will not start without them")
+        return Check(
+            Status.problem, "the sandbox needs bubblewrap and socat, and Claude Code will not start without them"
+        )
     return Check(Status.ok, "the sandbox covers the protected paths")

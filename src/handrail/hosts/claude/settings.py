@@ -1,12 +1,8 @@
 """Claude Code's settings files, and what makes it ignore one."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from handrail.hosts.claude import config_dir
-from handrail.hosts.hookfile import Scope
 from handrail.model.record import Json
-from handrail.repo.project import Project
 
 TASK_TOOLS = "CLAUDE_CODE_ENABLE_TODO_TOOLS"
 

@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator
 
 from handrail.hosts.claude import HOST
-from handrail.hosts.delivery import todo_list
+from handrail.hosts.payload import todo_list
+from handrail.model.context import Environment
 from handrail.model.events import Task
 from handrail.model.record import Json
+from handrail.model.views import Tasks
 from handrail.repo.files import read_json
 
 

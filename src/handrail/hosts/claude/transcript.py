@@ -2,21 +2,22 @@
 
 import heapq
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+from handrail.hosts.adapter import Step
 from handrail.hosts.claude import HOST
 from handrail.hosts.claude.events import HostPayload
-from handrail.hosts.delivery import BadPayload
-from handrail.model.events import Event
+from handrail.hosts.payload import BadPayload
+from handrail.model.context import Context, Environment
 from handrail.model.record import Json
-from handrail.repo.project import Project
 
 LONGEST_ROW = 10_000_000
 _WAITING = 500  # calls whose result has not come

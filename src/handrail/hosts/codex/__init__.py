@@ -1,5 +1,7 @@
 """Codex CLI, as observed in version 0.177.3."""
 
+from handrail.model.host import Host
+
 HOST = Host(
     name="codex",
     title="Codex",

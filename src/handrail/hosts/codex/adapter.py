@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from handrail.hosts import hookfile
-from handrail.hosts.adapter import Unsupported, Wiring
-from handrail.hosts.checks import Check, Status
+from handrail.hosts.adapter import Adapter, Plan, Receipt
 from handrail.hosts.codex import HOST
-from handrail.hosts.codex.events import Codex
 from handrail.hosts.hookfile import Scope
-from handrail.hosts.plain import PlainAdapter
+from handrail.hosts.install import exclude_line
+from handrail.hosts.rehearsal import Unsupported
+from handrail.hosts.wiring import Check, Status, Wiring
+from handrail.model.context import Context
 from handrail.model.events import (
     AfterCall,
     BeforeCall,
@@ -33,7 +34,6 @@ from handrail.model.record import Json
 from handrail.model.verdicts import UserError, Verdict
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
-from handrail.repo.project import Project
 
 _PLAN_TOOL = "\n[tools.update_plan]  # added by handrail: false_done reads the plan\nenabled = true\n"
 
@@ -98,9 +98,7 @@ class CodexAdapter(Adapter):
         with tempfile.NamedTemporaryFile("w", dir=context.env.temp) as transcript:
             json.dump({"payload": {"type": "item_completed", "item": item}}, transcript, separators=(",", ":"))
             transcript.flush()
-            return self.send(
-                self.payload_for(event) | {"transcript_path": transcript.name}, event, wiring, context
-            )
+            return self.send(self.payload_for(event) | {"transcript_path": transcript.name}, event, wiring, context)
 
     def payload_for(self, event: Event) -> Json:
         common = {"session_id": event.origin.session, "cwd": event.origin.cwd, "transcript_path": None}

@@ -6,8 +6,8 @@ import json
 import os
 
 from handrail.hosts.codex import HOST
-from handrail.hosts.delivery import Delivery, last_row, required, todo_list
-from handrail.hosts.host import AgentHost
+from handrail.hosts.payload import Payload, last_row, required, todo_list
+from handrail.model.context import Environment
 from handrail.model.events import (
     AfterCall,
     BeforeCall,
@@ -22,6 +22,7 @@ from handrail.model.events import (
 )
 from handrail.model.record import Json
 from handrail.model.verdicts import Reply, Verdict
+from handrail.model.views import Memory
 from handrail.repo.project import Project, find_project
 
 _INERT = "update_plan view_image tool_search list_agent_models list_mcp_resources read_mcp_resource request_user_input"

@@ -1,5 +1,7 @@
 """Gemini CLI, as observed in version 0.72.0."""
 
+from handrail.model.host import Host
+
 HOST = Host(
     name="gemini",
     title="Gemini CLI",

@@ -6,16 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from handrail.hosts import hookfile
-from handrail.hosts.adapter import Unsupported, Wiring
-from handrail.hosts.checks import Check, Status
+from handrail.hosts.adapter import Adapter, Receipt
 from handrail.hosts.gemini import HOST
-from handrail.hosts.gemini.events import SHELL, Gemini
-from handrail.hosts.hookfile import Scope
-from handrail.hosts.plain import PlainAdapter
+from handrail.hosts.gemini.events import SHELL
+from handrail.hosts.health import only_from_root
+from handrail.hosts.hookfile import Scope, table_in
+from handrail.hosts.rehearsal import Unsupported
+from handrail.hosts.wiring import Check, Wiring
+from handrail.model.context import Context, Environment
 from handrail.model.events import AfterCall, BeforeCall, Call, Event, Prompt, SessionStart, TurnEnd
 from handrail.model.record import Json
 from handrail.model.verdicts import UserError
-from handrail.repo.project import Project
 
 
 class GeminiAdapter(Adapter):

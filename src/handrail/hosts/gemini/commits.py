@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 import re
 
-from handrail.hosts.git import lone_hook_folder
+from handrail.hosts.git.scripts import lone_hook_folder
+from handrail.model.context import Context, Environment
 from handrail.repo.files import read_text
-from handrail.repo.project import GIT_HOOK_SECTION, Project
+from handrail.repo.project import GIT_HOOK_SECTION
 
 _LEAD, _END = "export GIT_CONFIG_PARAMETERS=", "; : handrail; "
 _READING = "status log diff show add grep ls-files ls-tree rev-parse blame remote config describe shortlog cat-file"

@@ -6,20 +6,15 @@ import json
 import os
 import re
 
-from handrail.hosts.delivery import Delivery, clean, edit_from, last_row, required, todo_list
 from handrail.hosts.gemini import HOST
 from handrail.hosts.gemini.commits import with_hook, without_hook
-from handrail.hosts.host import AgentHost
+from handrail.hosts.payload import Payload, clean, edit_from, last_row, required, todo_list
+from handrail.model.context import Context, Environment
 from handrail.model.events import AfterCall, BeforeCall, Call, Event, FileChange, Outcome, Prompt, SessionStart, TurnEnd
-from handrail.model.record import Json
+from handrail.model.record import Json, Record
 from handrail.model.verdicts import Action, Remember, Reply, Verdict
+from handrail.model.views import Key, Memory
 from handrail.repo.files import fingerprint
-from handrail.repo.project import Project
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from handrail.guards.world import World
-
 
 SHELL = "run_shell_command"
 _INERT = (

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from handrail.model.events import FileChange
-from handrail.repo.git import git_environment, run_git
+from handrail.model.events import Commit, FileChange, Origin
+from handrail.repo.git import Git
 
 _LARGEST_TEXT = 20_000_000
 

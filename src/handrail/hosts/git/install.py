@@ -8,13 +8,26 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.hosts.checks import Check, Status
-from handrail.hosts.git import EVENT, REFUSED, SIGNATURE, is_stub, lone_hook_folder, script_path
-from handrail.model.record import Json
+from handrail.hosts.git.scripts import (
+    EVENT,
+    FORMER,
+    IS_DUE,
+    SCRIPT,
+    SIGNATURE,
+    STUB,
+    has_whole_script,
+    is_whole_stub,
+    lone_hook_folder,
+    script_path,
+)
+from handrail.hosts.wiring import Check, Status
+from handrail.model.context import Context
+from handrail.model.events import Commit
+from handrail.model.settings import Policy
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
-from handrail.repo.git import ask_git
-from handrail.repo.project import AGENT_MARKERS, GIT_HOOK_SECTION, Project
+from handrail.repo.project import GIT_HOOK_SECTION, Project
+
 
 def is_wanted(policy: Policy) -> bool:
     guards = (name for name, guard in policy.guards.items() if Commit.__name__ in guard.events and not guard.for_roles)

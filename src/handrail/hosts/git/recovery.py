@@ -5,7 +5,7 @@ from pathlib import Path
 
 from handrail.hosts.git.transaction import Move
 from handrail.repo.files import read_text
-from handrail.repo.git import ask_git, run_git
+from handrail.repo.git import Git
 
 _FIX = "Nothing is lost. Put right what is named above"
 

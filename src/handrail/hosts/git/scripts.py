@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import sys
+
+from handrail.repo.files import expand_home, read_text
+from handrail.repo.project import GIT_HOOK_SECTION, Project, hooks_path
+
 EVENT = "reference-transaction"
 SIGNATURE = "# Installed by handrail."
 REFUSED = 3  # the exit status that refuses; a missing Python or package gives another

@@ -2,15 +2,17 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from handrail.hosts.git.history import changes_in
+from handrail.model.context import Environment
 from handrail.model.events import Commit, Origin
-from handrail.model.record import Json
+from handrail.model.settings import Policy
 from handrail.repo.files import read_text
-from handrail.repo.git import ask_git, run_git
+from handrail.repo.git import Git
 from handrail.repo.patterns import covers
 from handrail.repo.project import Project, find_project
 
@@ -92,9 +94,7 @@ class Transaction:
         carried = re.findall(r"(?m)^commit ([0-9a-f]{40,})$", read_text(str(self.git_dir / "SQUASH_MSG")) or "")
         if move.old and commits:
             carried += self._git.run("rev-list", move.old, f"^{move.new}").split()
-            own = set(
-                self._git.run("rev-list", "--cherry-pick", "--right-only", f"{move.old}...{move.new}").split()
-            )
+            own = set(self._git.run("rev-list", "--cherry-pick", "--right-only", f"{move.old}...{move.new}").split())
             commits = [commit for commit in commits if commit in own]
         return commits, carried
 

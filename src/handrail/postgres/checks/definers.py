@@ -52,7 +52,7 @@ def _loose_path(bench: Bench, function: Function) -> Iterator[Flaw]:
     shadow = f"create temp table {bench.quoted(tables[0].bare)} ()" if tables else None
     if setting is None:
         schemas = ["public", function.schema_sql]
-        if bench.settings["preset"]:
+        if bench.settings.preset:
             schemas.append("extensions")
         path = dict.fromkeys([*schemas, "pg_temp"])
         message = "its search_path is not pinned, so a caller chooses what its unqualified names mean"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice, product
 
-from handrail.model.record import Json
+from handrail.model.settings import Invariant
 from handrail.model.verdicts import UserError
 from handrail.postgres.bench import Bench
 from handrail.postgres.flaws import Flaw, Undecided
@@ -19,14 +19,14 @@ _TRIES, _SITUATIONS, _REPAIRS, _REPEATS = 120, 8, 12, 25
 _REFUSALS = ("23514", "23502", "23505", "23503", "23P01", "42501", "44000")
 
 
-def examined(bench: Bench) -> list[Json]:
-    return list(bench.settings["invariant"])
+def examined(bench: Bench) -> list[Invariant]:
+    return list(bench.settings.invariant)
 
 
 def check(bench: Bench) -> Iterator[Flaw]:
     for entry in examined(bench):
         with bench.session.undone():
-            flaw = _Attack(bench, _table(bench, entry), entry["holds"]).run()
+            flaw = _Attack(bench, _table(bench, entry), entry.holds).run()
         if flaw:
             yield flaw
 
@@ -46,12 +46,12 @@ def plant(bench: Bench) -> tuple[str, list[str]]:
     return f"{', '.join(each.name for each in tables.values())} left open to writes", [";".join(steps)]
 
 
-def _table(bench: Bench, entry: Json) -> Relation:
-    table = bench.catalog.find(entry["table"])
+def _table(bench: Bench, entry: Invariant) -> Relation:
+    table = bench.catalog.find(entry.table)
     if not (table and table.is_table):
-        raise UserError(f"[[postgres.invariant]]: there is no table {entry['table']}.")
-    if error := bench.session.probe(f"select from {table.sql} where (\n{entry['holds']}\n) is false limit 0").error:
-        raise UserError(f"[[postgres.invariant]]: {entry['holds']!r} is no condition on {table.name}: {error}.")
+        raise UserError(f"[[postgres.invariant]]: there is no table {entry.table}.")
+    if error := bench.session.probe(f"select from {table.sql} where (\n{entry.holds}\n) is false limit 0").error:
+        raise UserError(f"[[postgres.invariant]]: {entry.holds!r} is no condition on {table.name}: {error}.")
     return table
 
 

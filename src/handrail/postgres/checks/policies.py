@@ -47,7 +47,7 @@ def _clients(bench: Bench, policy: Policy) -> list[str]:
     if not policy.public:
         return policy.named
     needs_user = "auth.uid()" in policy.condition and not re.search(r"\b(?:OR|IS NULL|COALESCE)\b", policy.condition)
-    return [role for role in bench.roles if not (needs_user and role in bench.settings["anonymous"])]
+    return [role for role in bench.roles if not (needs_user and role in bench.settings.anonymous)]
 
 
 def _idle(bench: Bench, table: Relation) -> Iterator[Flaw]:
@@ -70,7 +70,7 @@ def _unreached(bench: Bench, table: Relation, policy: Policy) -> Iterator[Flaw]:
     failing = [role for role in roles if not usable[role] or (role in blind and policy.permissive)]
     if not failing or (policy.public and failing != roles):
         return
-    role = next((each for each in failing if each not in bench.settings["anonymous"]), failing[0])
+    role = next((each for each in failing if each not in bench.settings.anonymous), failing[0])
     actor, grantees = bench.actor(role, bench.people.owner), [role] if policy.public else failing
     command = "select" if policy.command == "all" else policy.command
     statement = plain_statement(bench, table, command)

@@ -14,7 +14,7 @@ def examined(bench: Bench) -> list[Function]:
 
 
 def check(bench: Bench) -> Iterator[Flaw]:
-    listed = [(resolve(bench, signature), roles) for signature, roles in bench.settings["functions"].items()]
+    listed = [(resolve(bench, signature), roles) for signature, roles in (bench.settings.functions or {}).items()]
     for function in examined(bench):
         allowed = [role for each, roles in listed if each is function for role in roles]
         if extra := [role for role in function.callers if role not in allowed]:

@@ -18,7 +18,7 @@ _SITUATIONS = 15
 
 
 def examined(bench: Bench) -> list[tuple[Relation, Column]]:
-    return [_resolve(bench, name) for name in bench.settings["sealed"]]
+    return [_resolve(bench, name) for name in bench.settings.sealed]
 
 
 def check(bench: Bench) -> Iterator[Flaw]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
@@ -182,7 +181,7 @@ class _Search:
                 return not status.st_size
             if name == "-newer":
                 return status.st_mtime > os.stat(self.process.path(value) or "").st_mtime
-            age = (time.time() - status.st_mtime) // (60 if name == "-mmin" else 86400)
+            age = (self.process.disk.env.clock() - status.st_mtime) // (60 if name == "-mmin" else 86400)
             return age > int(value) if value[0] == "+" else age < -int(value) if value[0] == "-" else age == int(value)
         except (OSError, ValueError, IndexError):
             return None

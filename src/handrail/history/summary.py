@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from handrail.history.controls import Control
 from handrail.history.replay import Gap
-from handrail.model.record import Json
-from handrail.store import Entry
+from handrail.model.tasks import PlannedTask
+from handrail.model.verdicts import Entry
 
 SEVERITIES = ("info", "warn", "block", "alert")
 _GROUPS, _RECENT, _LANES = 300, 30, 10
@@ -47,7 +47,7 @@ class Lane:
         return self.marks.total()
 
 
-class Night:
+class Summary:
     def __init__(self, *, is_replay: bool) -> None:
         self.is_replay = is_replay
         self.urgent: dict[object, Group] = {}
@@ -95,16 +95,16 @@ class Report:
     project: str
     start: float
     end: float
-    night: Night
+    summary: Summary
     controls: list[Control]
-    tasks: list[Json]
+    tasks: list[PlannedTask]
     problems: list[str]  # that are in no entry, such as that there were none
     notes: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
 
     @property
     def needs(self) -> int:
-        return len(self.problems) + len(self.night.urgent)
+        return len(self.problems) + len(self.summary.urgent)
 
 
 def severity(entry: Entry) -> str:
@@ -117,7 +117,7 @@ def severity(entry: Entry) -> str:
 
 def agent_name(entry: Entry) -> str:
     session = entry.role or (f"session {_short(entry.session)}" if entry.session else "outside a session")
-    return session + f", subagent {_short(entry.agent)}" * bool(entry.agent and not entry.role)
+    return f"{session}, subagent {_short(entry.agent)}" if entry.agent and not entry.role else session
 
 
 def _short(id: str) -> str:

@@ -6,7 +6,8 @@ import time
 import uuid
 
 from handrail.model.events import Origin
-from handrail.store import Store
+from handrail.model.verdicts import Entry
+from handrail.store.database import Store
 
 
 def row(kind, content, cwd="/Users/dev/shop", **more):
@@ -57,6 +58,7 @@ _ENTRIES = (
 
 def fill_log(state_dir, count, hours=9):
     dice, store, now = random.Random(1), Store(str(state_dir)), time.time()
+    store.begin()
     for moment in sorted(now - dice.betavariate(1.3, 1.3) * hours * 3600 for _ in range(count)):
         [(_, kind, guard, summary, evidence, subject)] = dice.choices(_ENTRIES, [each[0] for each in _ENTRIES])
         origin = Origin(
@@ -64,6 +66,7 @@ def fill_log(state_dir, count, hours=9):
             role=dice.choice(("data", "web", "web", "")),
         )
         message = f"GUARDRAIL: {summary}:\n   - {evidence}\n   [handrail: {guard}]"
-        store.log(moment, origin, kind, guard, message, subject, f"call-{moment}")
+        store.log(Entry.of(moment, origin, kind, guard, message).replace(subject=subject, call=f"call-{moment}"))
     store.mark_event(now)
     store.commit()
+    store.close()
