@@ -11,10 +11,12 @@ from handrail.model.verdicts import UserError
 from handrail.service.context import process_environment
 from handrail.service.hook import answer
 
+HOOKED = (*HOSTS, "git")
 
-def hook(host: str = HOSTS[0]) -> None:
+
+def hook(host: str = HOSTS[0]) -> int:
     """Judge the hook event on standard input. The agent runs this; you need not."""
-    if host not in (*HOSTS, "git"):
+    if host not in HOOKED:
         raise UserError(f"--host takes {', '.join(HOSTS)} or git, not {host!r}.")
     raw = sys.stdin.buffer.read() if sys.stdin else b""
     stdout, sys.stdout = sys.stdout, sys.stderr  # what another package's guard prints must not spoil the reply
@@ -28,4 +30,4 @@ def hook(host: str = HOSTS[0]) -> None:
     for stream, text in ((stdout, reply.stdout), (sys.stderr, reply.stderr)):
         stream.buffer.write(text.encode())
         stream.flush()
-    os._exit(reply.status)  # all is saved, and tearing down the interpreter takes a tenth of the hook's time
+    return reply.status

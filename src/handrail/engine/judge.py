@@ -42,7 +42,7 @@ def judge(
     if isinstance(event, BeforeCall) and event.call.past_limits:
         tally.add("shell", "warn", [Notice("limit", _PAST_LIMITS)])
     for name, configured in policy.guards.items():
-        if _is_concerned(configured, event, policy):
+        if _is_concerned(configured, event, policy, views):
             with shield(name):
                 guard = load_guard(configured.source)
                 results = guard.check(event, policy.settings(name, guard.settings), views)
@@ -50,9 +50,15 @@ def judge(
     return tally.judgement()
 
 
-def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy) -> bool:
-    is_idle = guard.for_roles and not (event.origin.role or policy.role)
-    return type(event).__name__ in guard.events and guard.mode != "off" and not is_idle
+def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy, views: Views) -> bool:
+    if guard.mode == "off" or type(event).__name__ not in guard.events:
+        return False
+    if guard.cues is not None and isinstance(event, BeforeCall):
+        commands = [{command.program, *command.args} for command in event.call.commands]
+        return any(words.issuperset(cue) for words in commands for cue in guard.cues)
+    if guard.needs == "roles":
+        return bool(event.origin.role or policy.role)
+    return guard.needs != "changes" or bool(event.proposed or views.observed)
 
 
 class _Tally:

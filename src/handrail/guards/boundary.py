@@ -169,5 +169,5 @@ GUARD = Guard(
     check=check,
     trials=trials,
     derive=with_boundaries,
-    for_roles=True,
+    needs="roles",
 )

@@ -114,4 +114,5 @@ GUARD = Guard(
     settings=Settings,
     check=check,
     trials=trials,
+    needs="changes",
 )

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 
 from handrail.guards import rule
+from handrail.guards.rule import Rule
 from handrail.model.events import BeforeCall
 from handrail.model.guard import Guard, Results, Trial
 from handrail.model.settings import Example, GuardSettings, Mode, Policy
@@ -15,7 +16,7 @@ from handrail.repo.files import read_text
 
 class Settings(GuardSettings):
     mode: Mode = "ask"
-    rules: tuple[rule.Rule, ...] = ()
+    rules: tuple[Rule, ...] = ()
     derived = ("rules",)
 
 
@@ -26,7 +27,7 @@ def with_rules(name: str, settings: Settings, policy: Policy) -> Settings:
 
     shipped = tomllib.loads(read_text(os.path.join(os.path.dirname(__file__), "destructive.toml")) or "")
     rules = (
-        rule.Rule(
+        Rule(
             mode="block",
             command=tuple(map(compile_command, table["command"])),
             path=(),
@@ -60,4 +61,5 @@ GUARD = Guard(
     check=check,
     trials=trials,
     derive=with_rules,
+    cues=lambda settings: [pattern.needs for each in settings.rules for pattern in each.command],
 )

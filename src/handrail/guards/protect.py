@@ -110,4 +110,5 @@ GUARD = Guard(
     settings=Settings,
     check=check,
     trials=trials,
+    needs="changes",
 )

@@ -72,18 +72,10 @@ def check(event: BeforeCall, rule: Rule, views: Views) -> Results:
 
 
 def _commands(call: Call, wanted: Commands, project: Project) -> list[str]:
-    # Most calls lack the program or one of its literal words, and need no closer look.
-    likely = [
-        (command, pattern)
-        for command in call.commands
-        for pattern in wanted
-        if set(pattern.needs) <= {command.program, *command.args}
-    ]
-    if not likely:
-        return []
     from handrail.shell.matching import matches
 
-    return [f"`{' '.join(command.argv)}`" for command, pattern in likely if matches(pattern, command, project)]
+    pairs = ((command, pattern) for command in call.commands for pattern in wanted)
+    return [f"`{' '.join(command.argv)}`" for command, pattern in pairs if matches(pattern, command, project)]
 
 
 def _matching_path(change: FileChange, paths: Patterns, views: Views) -> str | None:
@@ -134,4 +126,5 @@ GUARD = Guard(
     trials=trials,
     derive=with_summary,
     named=True,
+    cues=lambda rule: [pattern.needs for pattern in rule.command] or None,
 )

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable
 
-from handrail.guards import context_cap, protect
 from handrail.hosts.adapter import Step
 from handrail.model.context import Context, Environment
 from handrail.model.events import AfterCall, Script
@@ -83,8 +82,7 @@ class PastHooks(Hooks):
 class PastFiles(Files):
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._limits = context.policy.settings("context_cap", context_cap.Settings).limits
-        self._protected = context.policy.settings("protect", protect.Settings).paths
+        self._limits, self._protected = context.policy.capped, context.policy.protected
         self._last_seen: dict[str, str | None] = {}  # of the files whose size matters
         self._files: dict[str, str | None] = {}
         self.last_script = _NOTHING

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 _UNCHECKED = (object, "Any")
+_BUILT_IN: dict[str, Any] = {"...": ..., **{kind.__name__: kind for kind in (str, int, float, bool, list, tuple, dict)}}
 
 
 class Malformed(ValueError):
@@ -51,6 +52,8 @@ def _decode(kind: Any, value: Any, dropped: list[str] | None) -> Any:
 def _collection(kind: Any, value: Any, dropped: list[str] | None) -> Any:
     container, inner = kind.__origin__, kind.__args__
     if container is tuple and inner[-1] is not ...:
+        if tuple(map(type, value)) == inner:
+            return tuple(value)
         if len(value) != len(inner):
             raise Malformed(f"it does not have {len(inner)} parts")
         return tuple(_decode(part, item, None) for part, item in zip(inner, value, strict=True))
@@ -91,12 +94,23 @@ def _field_kinds(kind: type[Record]) -> dict[str, tuple[str, Any]]:
     """Each field's name and type, by its stored key. This is `typing.get_type_hints` without the import."""
     kinds = {}
     for owner in reversed(kind.__mro__[:-2]):
-        names = {"str": str, "int": int, "float": float, "bool": bool, **vars(sys.modules[owner.__module__])}
+        names = vars(sys.modules[owner.__module__])
         for name, hint in owner.__annotations__.items():
-            if isinstance(hint, str):
-                hint = names[hint] if hint in names else eval(hint, names)
-            kinds[name.rstrip("_")] = name, hint
+            kinds[name.rstrip("_")] = name, _resolve(hint, names) if isinstance(hint, str) else hint
     return kinds
+
+
+def _resolve(hint: str, names: dict[str, Any]) -> Any:
+    """What `eval` would give, without starting Python's compiler."""
+    if hint.endswith(" | None"):
+        return _resolve(hint.removesuffix(" | None"), names) | None
+    name, _, inner = hint.removesuffix("]").partition("[")
+    parts = [""]
+    for piece in inner.split(", ") if inner else ():
+        is_open = parts[-1].count("[") > parts[-1].count("]")
+        parts.append(f"{parts.pop()}, {piece}" if is_open else piece)
+    found = _BUILT_IN[name] if name in _BUILT_IN else names[name]
+    return found[tuple(_resolve(part, names) for part in parts[1:])] if inner else found
 
 
 def stored_fields(record: object) -> Json:

@@ -70,7 +70,9 @@ class Guard(Record, kw_only=True):
     trials: Callable[[Any, Views], Iterator[Trial]]  # the planted violations and near misses that `prove` sends
     derive: Callable[[str, Any, Policy], GuardSettings] | None = None  # fills in the derived settings, by table name
     named: bool = False  # the user makes any number of them, as `[NAME.MINE]`
-    for_roles: bool = False  # it has nothing to do where nobody has a role
+    # These two spare the hook its import where it has nothing to do.
+    needs: str = ""  # "roles" in the policy or on the agent, or "changes" that are proposed or were observed
+    cues: Callable[[Any], list[tuple[str, ...]] | None] | None = None  # words, of which a command must have one set
 
 
 def load_guard(source: str) -> Guard:

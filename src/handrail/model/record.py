@@ -30,21 +30,21 @@ EMPTY: Any = MappingProxyType({})  # the default of a field that holds a table
 class Record:
     """Annotated attributes become constructor arguments, as in a frozen dataclass. Defaults stay on the class."""
 
-    _fields = ()  # type: tuple[str, ...]
-    _known = _required = frozenset()  # type: frozenset[str]
+    _fields = {}  # type: dict[str, object]  # noqa: RUF012
+    _required = set()  # type: set[str]  # noqa: RUF012
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
-        cls._fields = tuple(dict.fromkeys((*cls._fields, *cls.__annotations__)))
-        cls._known = frozenset(cls._fields)
-        cls._required = frozenset(name for name in cls._fields if not hasattr(cls, name))
+        declared = cls.__annotations__
+        cls._fields = cls._fields | declared
+        cls._required = cls._required.union(declared).difference(cls.__dict__)
 
     def __init__(self, *values: Any, **named: Any) -> None:
         given = self.__dict__
-        given.update(zip(self._fields, values, strict=False), **named)
+        given.update(zip(self._fields, values), **named)  # noqa: B905
         if len(given) != len(values) + len(named):
             raise TypeError(f"{type(self).__name__} got too many values, or two for one field")
-        if not self._known.issuperset(named):
-            raise TypeError(f"{type(self).__name__} has no field `{min(named.keys() - self._known)}`")
+        if named and not named.keys() <= self._fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field `{min(named.keys() - self._fields.keys())}`")
         if not given.keys() >= self._required:
             raise TypeError(f"{type(self).__name__} lacks `{min(self._required - given.keys())}`")
 

@@ -203,9 +203,10 @@ class ConfiguredGuard(Record):
 
     source: str  # where its declaration is, as `module:name`
     events: tuple[str, ...]
-    for_roles: bool
+    needs: str
     mode: str
     table: Json  # becomes its settings when it runs
+    cues: list[list[str]] | None = None
 
 
 class Policy(Table):
@@ -218,7 +219,9 @@ class Policy(Table):
     crew: CrewSettings = setting({})
     postgres: Postgres | None = None
     guards: dict[str, ConfiguredGuard] = setting({})  # with each rule and gate, as `rule.NAME` and `gate.NAME`
-    derived = ("guards",)
+    protected: Patterns = ()  # what the watch keeps copies of
+    capped: Limits = ()  # and what it only measures
+    derived = ("guards", "protected", "capped")
 
     def is_on(self, guard: str) -> bool:
         return self.guards[guard].mode != "off"

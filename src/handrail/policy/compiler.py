@@ -2,6 +2,7 @@
 
 import re
 
+from handrail.guards import context_cap, protect
 from handrail.model.codec import as_plain, decode
 from handrail.model.guard import load_guard
 from handrail.model.record import Json
@@ -50,9 +51,13 @@ def _compile(tables: Json, text: str = "", path: str = "") -> Policy:
         events = tuple(event.__name__ for event in guard.events)
         named = {f"{guard.name}.{key}": table for key, table in plain[guard.name].items()}
         for name, table in named.items() if guard.named else [(guard.name, plain[guard.name])]:
-            configured[name] = ConfiguredGuard(source, events, guard.for_roles, table["mode"], table)
+            configured[name] = ConfiguredGuard(source, events, guard.needs, table["mode"], table)
     policy = policy.replace(guards=configured)
-    return policy.replace(guards={name: _derive(name, policy) for name in configured})
+    return policy.replace(
+        guards={name: _derive(name, policy) for name in configured},
+        protected=policy.settings("protect", protect.Settings).paths if policy.is_on("protect") else (),
+        capped=policy.settings("context_cap", context_cap.Settings).limits if policy.is_on("context_cap") else (),
+    )
 
 
 def _complete(gate: Gate, name: str, policy: Policy) -> Gate:
@@ -66,7 +71,7 @@ def _complete(gate: Gate, name: str, policy: Policy) -> Gate:
 def _derive(name: str, policy: Policy) -> ConfiguredGuard:
     configured = policy.guards[name]
     guard = load_guard(configured.source)
-    if not guard.derive:
-        return configured
-    settings = guard.derive(name.partition(".")[2], policy.settings(name, guard.settings), policy)
-    return configured.replace(table=as_plain(settings))
+    settings = policy.settings(name, guard.settings)
+    if guard.derive:
+        settings = guard.derive(name.partition(".")[2], settings, policy)
+    return configured.replace(table=as_plain(settings), cues=as_plain(guard.cues and guard.cues(settings)))

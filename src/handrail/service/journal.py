@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+_MARK_SECONDS = 10  # how exactly the time of the last event is known
+
 Slot = tuple[str, str, str]  # a session, an agent and a key
 
 
@@ -85,6 +87,8 @@ class StoredJournal(Journal):
             }
         read, self._read = self._read, {}
         try:
+            if not (texts or entries or (self._is_sign_of_life and now - (store.last_event() or 0) > _MARK_SECONDS)):
+                return  # most events leave nothing, and need not wait for the disk
             store.begin()
             if not insist and any(store.recall(slot) != read[slot][0] for slot in texts if slot in read):
                 store.roll_back()

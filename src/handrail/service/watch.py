@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from handrail.guards import context_cap, protect
 from handrail.model.context import Context
 from handrail.model.events import Event
 from handrail.model.verdicts import Observed, Outdated
@@ -22,12 +21,7 @@ def survey_of(context: Context, hooks: Hooks) -> Survey:
     controls = [project.policy_file, project.waivers_file, *hooks.settings_files()]
     if project.git_dir:
         controls += [os.path.join(project.git_dir, "config"), *(f"{folder}/" for folder in project.hook_folders())]
-    return Survey(
-        context,
-        protected=policy.settings("protect", protect.Settings).paths if policy.is_on("protect") else (),
-        capped=policy.settings("context_cap", context_cap.Settings).limits if policy.is_on("context_cap") else (),
-        controls=tuple(controls) if policy.is_on("tamper") else (),
-    )
+    return Survey(context, policy.protected, policy.capped, tuple(controls) if policy.is_on("tamper") else ())
 
 
 class Watch:

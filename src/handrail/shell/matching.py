@@ -42,6 +42,8 @@ def compile_command(text: str) -> CommandPattern:
 
 def matches(pattern: CommandPattern, command: Command, project: Project) -> bool:
     """The operands appear in order, and the options anywhere."""
+    if not {command.program, *command.args}.issuperset(pattern.needs):
+        return False
     if not any(fnmatchcase(command.program, name) for name in pattern.programs):
         return False
     args, cwd = list(command.args), command.cwd

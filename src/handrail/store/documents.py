@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import time
@@ -22,8 +21,7 @@ class Lock:
     def __init__(
         self, path: str, seconds: float, *, shared: bool = False, pause: Callable[[float], None] = time.sleep
     ) -> None:
-        self._path, self._seconds, self._pause = path, seconds, pause
-        self._how = fcntl.LOCK_NB | (fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        self._path, self._seconds, self._shared, self._pause = path, seconds, shared, pause
 
     def __enter__(self) -> None:
         flags = os.O_RDONLY if os.path.isdir(self._path) else os.O_RDONLY | os.O_CREAT
@@ -38,9 +36,11 @@ class Lock:
         os.close(self._descriptor)
 
     def _acquire(self, deadline: float) -> None:
+        import fcntl
+
         while True:
             try:
-                return fcntl.flock(self._descriptor, self._how)
+                return fcntl.flock(self._descriptor, fcntl.LOCK_NB | (fcntl.LOCK_SH if self._shared else fcntl.LOCK_EX))
             except BlockingIOError:
                 if time.monotonic() >= deadline:
                     raise TimeoutError(f"{self._path} is locked by another process") from None

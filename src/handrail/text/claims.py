@@ -23,9 +23,11 @@ def claims_completion(message: str) -> bool:
 def _own_words(text: str) -> str:
     """The message without code, quotations and emphasis, and with wrapped lines joined."""
     text = text.translate({0x2019: "'", 0x2018: "'", 0x201C: '"', 0x201D: '"', 0x0D: None, 0xA0: " "})
-    text = re.sub(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>[^\n]*", "", text)
+    if any(mark in text for mark in ("```", "~~~", ">")):  # compiling a regex costs more than most messages do
+        text = re.sub(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>[^\n]*", "", text)
     text = re.sub(r"`[^`\n]*`|\"[^\"\n]{1,200}\"|(?<!\w)'[^'\n]{1,80}'(?!\w)", "thing", text)
-    text = re.sub(r"\*+|(?<!\w)_+|_+(?!\w)", "", text)
+    if "*" in text or "_" in text:
+        text = re.sub(r"\*+|(?<!\w)_+|_+(?!\w)", "", text)
     return re.sub(r"[ \t]+", " ", re.sub(r"(?<=[a-z,]) ?\n {0,3}(?=[a-z])", " ", text))
 
 

@@ -10,7 +10,6 @@ import shutil
 import sys
 from collections.abc import Sequence
 
-from handrail.guards import protect
 from handrail.hosts.hookfile import Scope
 from handrail.hosts.wiring import Check, Status
 from handrail.model.context import Context
@@ -32,8 +31,7 @@ _PLACEHOLDERS = (
 
 def denied_paths(context: Context) -> list[str]:
     """Absolute paths; a whole folder ends in `/**`. Other patterns stand for the files that match them now."""
-    project, policy = context.project, context.policy
-    protected = policy.settings("protect", protect.Settings).paths if policy.is_on("protect") else ()
+    project, protected = context.project, context.policy.protected
     whole = []
     for index, pattern in enumerate(protected):
         fixed = patterns.fixed_part(pattern, project.root, project.home)

@@ -30,7 +30,9 @@ from handrail.repo.project import GIT_HOOK_SECTION, Project
 
 
 def is_wanted(policy: Policy) -> bool:
-    guards = (name for name, guard in policy.guards.items() if Commit.__name__ in guard.events and not guard.for_roles)
+    guards = (
+        name for name, guard in policy.guards.items() if Commit.__name__ in guard.events and guard.needs != "roles"
+    )
     is_guarded = any(policy.is_on(name) for name in guards if not name.startswith("gate."))
     return is_guarded or bool(policy.role or policy.gates_at("commit"))
 
