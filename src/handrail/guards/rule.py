@@ -89,14 +89,8 @@ def _matching_path(change: FileChange, paths: Patterns, views: Views) -> str | N
 
 
 def _adds(change: FileChange, regexes: Regexes, files: Files) -> bool:
-    if not change.adds_text:
-        return False
-    before = files.read(change.path)
-    after = change.result(before)
-    if after is None:
-        before = "\n".join(edit.old for edit in change.edits)
-        after = change.new_text
-    return any(len(re.findall(regex, after, re.M)) > len(re.findall(regex, before or "", re.M)) for regex in regexes)
+    before, after = files.before_and_after(change)
+    return any(len(re.findall(regex, after, re.M)) > len(re.findall(regex, before, re.M)) for regex in regexes)
 
 
 def trials(rule: Rule, views: Views) -> Iterator[Trial]:

@@ -44,9 +44,9 @@ def _decode(kind: Any, value: Any, dropped: list[str] | None) -> Any:
     if type(kind) is GenericAlias:
         if type(value) is (dict if kind.__origin__ is dict else list):
             return _collection(kind, value, dropped)
-    elif issubclass(kind, Record) and type(value) is dict:
+    elif isinstance(kind, type) and issubclass(kind, Record) and type(value) is dict:
         return _record(kind, value, dropped)
-    raise Malformed(f"it is not of type {kind.__name__}")
+    raise Malformed(f"it is not of type {getattr(kind, '__name__', kind)}")
 
 
 def _collection(kind: Any, value: Any, dropped: list[str] | None) -> Any:

@@ -21,6 +21,16 @@ class Files:
         """The text that a change replaces."""
         return self.read(change.path) if change.before is None else change.before
 
+    def before_and_after(self, change: FileChange) -> tuple[str, str]:
+        """The whole file's texts, or else those of the parts that are known to change."""
+        if not change.adds_text:
+            return "", ""
+        before = self.before(change)
+        after = change.result(before)
+        if after is None:
+            return "\n".join(edit.old for edit in change.edits), change.new_text
+        return before or "", after
+
     def kind(self, path: str) -> str:
         """Either "file" or "folder", or empty if there is nothing."""
         return ""

@@ -39,7 +39,7 @@ class GuardUnusable(Exception):
 def _load(name: str, source: str) -> Guard:
     try:
         guard = load_guard(source)
-        model_of(guard.settings, name)
+        model_of(guard.settings, name).model_validate({})  # each setting has a default, and a type that can be stored
         events = [event for event in guard.events if not issubclass(event, Event)]
     except (Exception, SystemExit) as error:  # whatever another package does on import
         raise GuardUnusable(name, describe(error)) from None
