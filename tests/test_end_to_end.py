@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.scratch import github_token, passed
 
 GATE = "[gate.tests]\nrun = '! grep -r BUG src'\ninputs = 'src/**'\nwhen = 'commit'\n"
@@ -77,3 +79,16 @@ def test_hooks_for_codex_and_gemini_are_installed_and_removed_without_a_trace(re
     assert repo.git("status", "--porcelain") == "?? handrail.toml\n"
     assert repo.handrail("uninstall").returncode == 0
     assert [path.name for path in repo.root.iterdir()] == [".git"] and exclude.read_text() == "mine\n"
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_a_crew_runs_in_a_project_that_has_only_another_hosts_hooks(repo, host):
+    repo.policy(only("approval") + CREW)
+    repo.write("contract", "v1")
+    repo.write("tasks/t.toml", "title = 'Keep the brief'\nrole = 'a'\naccept = 'ls a/brief'")
+    repo.commit("Start")
+    assert "no hooks are installed" in repo.handrail("crew", "run").stderr
+    repo.handrail("init", "--host", host)
+    done = repo.handrail("crew", "run")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "trust" in done.stdout

@@ -1,7 +1,10 @@
 import json
+import shutil
 
 import pytest
 
+import handrail
+from handrail.policy.starter import with_only
 from support.scratch import for_user, guards_that_object, passed
 
 
@@ -89,3 +92,36 @@ def test_settings_load_unless_they_unhook_the_session(hooked):
     for change in ({"disableAllHooks": True}, {"model": 5}, narrowed):
         hooked.save_settings(settings | change)
         assert hooked.hook("ConfigChange.local_settings").returncode == 2
+
+
+WEAKENING = 'printf \'[protect]\\nmode = "off"\\n[tamper]\\nmode = "off"\' > handrail.toml'
+
+
+def run_another_install(repo):
+    copy = shutil.copytree(handrail.__path__[0], repo.home / "other/handrail", copy_function=shutil.copy)
+    repo.python = repo.write(
+        repo.home / "python", f'#!/bin/sh\nshift; PYTHONPATH={copy.parent} exec {repo.python} "$@"'
+    )
+    repo.python.chmod(0o755)
+
+
+@pytest.mark.parametrize("upset", [run_another_install, lambda repo: (repo.state / "policy.json").unlink()])
+def test_a_policy_that_is_held_back_stays_so_whatever_happens_to_the_compiled_one(hooked, upset):
+    hooked.around(WEAKENING)
+    upset(hooked)
+    assert hooked.before_write(".env", "").returncode == 2
+
+
+def test_a_call_is_judged_by_the_policy_that_it_began_under_across_an_upgrade(hooked):
+    hooked.hook("PreToolUse.bash_ok", tool_use_id="call")
+    hooked.run("sh", "-c", WEAKENING)
+    run_another_install(hooked)
+    assert "the former policy stays in force" in hooked.hook("PostToolUse.bash_ok", tool_use_id="call").stderr
+    assert hooked.before_write(".env", "").returncode == 2
+
+
+def test_init_says_that_it_accepts_a_policy_that_was_held_back(hooked):
+    hooked.policy(with_only("", ["tamper"]))
+    hooked.around("echo '# by a script' >> handrail.toml; sed -i s/block/off/ handrail.toml")
+    assert "had been held back, and is now in force" in hooked.handrail("init").stdout
+    assert "changed by an agent" not in hooked.handrail("doctor").stdout
