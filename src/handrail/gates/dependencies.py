@@ -5,12 +5,11 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from handrail.gates.tree import Tree
 
-_LINKED_ABOVE = 1_000_000  # bytes. Package managers replace such files and never edit them, so a hard link is safe.
+_LARGEST_SCRIPT = 1_000_000  # bytes
 _CACHES = (".cache", ".vite", ".vite-temp")
 # The files in which a virtual environment spells out where it and its editable installs lie.
 _WITH_PATHS = (
@@ -37,7 +36,10 @@ class Move:
         return self._mention.sub(lambda _: str(self.target), text)
 
     def copy(self, name: str, *, installed: bool = False) -> None:
-        """A file, link or folder. What is in the target already stays."""
+        """A file, link or folder. What is in the target already stays.
+
+        Only what is `installed` may go on pointing out of the project, as an environment does at its interpreter.
+        """
         (self.target / name).parent.mkdir(parents=True, exist_ok=True)
         self._copy(str(self.source / name), str(self.target / name), installed)
 
@@ -57,13 +59,13 @@ class Move:
         globs = _WITH_PATHS if (folder / "pyvenv.cfg").exists() else (".bin/*",)
         for path in (path for glob in globs for path in folder.glob(glob)):
             # Through a link, this would edit somebody else's file.
-            if path.resolve() == path and path.is_file() and path.stat().st_size <= _LINKED_ABOVE:
+            if path.resolve() == path and path.is_file() and path.stat().st_size <= _LARGEST_SCRIPT:
                 yield path
 
     def _copy(self, source: str, target: str, installed: bool) -> None:
         if time.monotonic() > self._deadline:
             raise OutOfTime
-        if os.path.islink(source):
+        if os.path.islink(source) and (installed or not self._leads_out(source)):
             if not os.path.lexists(target):
                 os.symlink(self._link_target(source), target)
         elif os.path.isdir(source):
@@ -75,11 +77,11 @@ class Move:
                 if name not in skipped:
                     self._copy(f"{source}/{name}", f"{target}/{name}", installed)
         elif os.path.isfile(source) and not os.path.lexists(target):
-            if installed and os.path.getsize(source) > _LINKED_ABOVE:
-                with suppress(OSError):  # another file system
-                    return os.link(source, target)
-            shutil.copy2(source, target)
-        return None
+            shutil.copy2(source, target)  # never a hard link, through which a gate would write to the original
+
+    def _leads_out(self, link: str) -> bool:
+        real = Path(os.path.realpath(link))
+        return real.exists() and not real.is_relative_to(self.source) and not Path(link).is_relative_to(real)
 
     def _link_target(self, link: str) -> str:
         written = os.readlink(link)
