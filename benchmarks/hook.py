@@ -19,7 +19,7 @@ import uuid
 from collections import defaultdict
 from pathlib import Path
 
-MOST = {"floor": 2.0, "peer": 0.6, "aged": 1.1, "10 MB": 15, "megabytes": 30}
+MOST = {"floor": 2.0, "peer": 0.6, "aged": 1.1, "10 MB": 15, "megabytes": 30, "snapshot": 2}
 COMMAND = "cd src && CI=1 uv run pytest -q tests/test_cart.py 2>&1 | tail -n 20"
 MESSAGE = """The total is off by a cent because the cart rounds each line, and the invoice rounds once at the end.
 
@@ -94,6 +94,23 @@ class Project:
             "a turn's end": self.payload("Stop", last_assistant_message=MESSAGE),
         }
 
+    def snapshots(self, runs):
+        """Each after a few edits."""
+        seconds = defaultdict(list)
+        shell = {"tool_name": "Bash", "tool_input": {"command": "rm src/draft-0.py"}}
+        for run in range(runs):
+            for number in range(3):
+                (self.root / f"src/draft-{number}.py").write_text(SOURCE[run + number :][:4000])
+            seconds["git status"].append(self.run(["git", "status"])[0])
+            seconds["a snapshot at a prompt"].append(
+                self.run(self.hook, self.payload("UserPromptSubmit", prompt="Go"))[0]
+            )
+            payload = self.payload("PreToolUse", **shell, tool_use_id=uuid.uuid4().hex)
+            elapsed, output = self.run(self.hook, payload)
+            assert b"handrail undo" in output, output
+            seconds["a snapshot before rm"].append(elapsed)
+        return {name: statistics.median(values) for name, values in seconds.items()}
+
     def starts_python(self, command):
         """With Python swapped for a program that leaves a mark, in the script that git's hook runs."""
         script, mark = self.root / ".git/handrail/git-hook", self.root / ".git/mark"
@@ -132,6 +149,7 @@ def main():
         times, events = measure(fresh, aged, options), fresh.events()
         probe = [sys.executable, "-IS", "-c", PEAK_MEMORY, fresh.hook]
         megabytes = max(int(fresh.run(probe, payload)[1]) for payload in events.values()) / 1e6
+        times |= fresh.snapshots(options.runs // 5 + 1)
         started = fresh.starts_python("git status; git add -A; git tag v1; git switch --detach; git gc -q; git log -1")
 
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, {options.runs} runs")
@@ -144,6 +162,9 @@ def main():
         "10 MB": times["10 MB"] / times["floor"],
         "megabytes": megabytes,
     }
+    if options.large:  # in runs of `git status`, beyond the hook itself
+        slowest = max(times["a snapshot at a prompt"], times["a snapshot before rm"])
+        found["snapshot"] = (slowest - times["before a shell call"]) / times["git status"]
     for name, figure in found.items():
         print(f"{name}: {figure:.2f}, at most {MOST[name]}" if figure else f"{name}: not measured")
     print(f"git commands that move no branch start {'a' if started else 'no'} Python")

@@ -591,7 +591,7 @@ def test_restore_undoes_what_a_script_did_before_the_upgrade(old):
     assert passed(old.around("true"))
     succeed(old, "restore")
     assert files(old) == before
-    displaced = (path for path in (old.state / "backups/displaced").rglob("*") if path.is_file())
+    displaced = (path for path in (old.state / "snapshots/displaced").rglob("*") if path.is_file())
     assert sorted(path.read_text() for path in displaced) == ["new\n", "v2\n"]
 
 

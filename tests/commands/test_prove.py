@@ -22,7 +22,7 @@ def test_trials_follow_the_policy_and_leave_no_trace(repo):
     repo.install()
     before = sorted(repo.root.parent.rglob("*"))
     statuses, report = prove(repo)
-    assert statuses == dict.fromkeys((*BUILT_IN, "commit"), "proven")
+    assert statuses == dict.fromkeys((*BUILT_IN, "snapshots", "commit"), "proven")
     assert "6 lines in docs/**/*.md" in report and "after 3 failures" in report
     assert set(repo.root.parent.rglob("*")) == {*before, repo.state / "guard-proofs.json"}
 
@@ -61,7 +61,7 @@ def test_a_guard_with_nothing_to_catch_is_dead(repo, guard, policy):
 
 
 def test_exit_codes_for_no_hooks_no_guards_and_a_broken_policy(repo):
-    assert prove(repo)[0] == dict.fromkeys((*BUILT_IN, "commit"), "dead")
+    assert prove(repo)[0] == dict.fromkeys((*BUILT_IN, "snapshots", "commit"), "dead")
     repo.policy(with_only("", []))
     assert repo.handrail("prove").returncode == 1
     repo.policy("[secret]")

@@ -68,12 +68,17 @@ def test_prove_runs_each_rules_examples(repo):
         "rule.no-force-push": "dead",
         "rule.no-debugger": "proven",
         "rule.no-merging": "proven",
+        "snapshots": "proven",
     }
 
 
 def test_destructive_commands(repo, monkeypatch):
     monkeypatch.setenv("HOME", str(repo.home))
     repo.write("src/a.py", "")
+    repo.write("README.md", "saved")
+    repo.commit()
+    repo.write("README.md", "unsaved")
+    repo.write("docs/draft.md", "unsaved")
     destructive = [
         "git push -uf origin main",
         "git reset -q --hard origin/main",
@@ -95,7 +100,7 @@ def test_destructive_commands(repo, monkeypatch):
         "git checkout -b fix",
         "cd src && rm -rf *",
         "rm -rf ~/.cache/x /tmp/x $UNSET/",
-        "rm -f *",
+        "rm -f src/*",
         "git stash list",
     ]
     assert [

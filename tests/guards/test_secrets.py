@@ -16,7 +16,7 @@ def test_a_block_gives_type_length_and_line_and_never_the_secret(repo):
         f"   - GitHub personal access token: {TOKEN[:5]}...(40 chars), src/{TOKEN[:5]}...(40 chars).py line 3",
     ]
     assert [entry[:2] for entry in repo.log()] == [("block", "secrets")]
-    stored = b"".join(path.read_bytes() for path in repo.state.iterdir())
+    stored = b"".join(path.read_bytes() for path in repo.state.rglob("*") if path.is_file())
     assert TOKEN[:6] not in reply.stdout + reply.stderr + stored.decode("latin-1")
 
 

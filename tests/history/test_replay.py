@@ -107,6 +107,7 @@ def test_a_messy_file_is_read_as_far_as_it_can_be(repo):
     assert {(gap["reason"], gap["count"]) for gap in report["unjudged"]} == {
         ("a row is cut off or is not JSON", 2),
         ("a row is of an unknown shape", 2),
+        ("what unsaved work a command discarded", 1),
     }
 
 

@@ -79,7 +79,7 @@ def unverified_claim(repo):
 
 
 def approved_ask(repo):
-    given = {"tool_input": {"command": "git reset --hard"}, "tool_use_id": "one"}
+    given = {"tool_input": {"command": "git push --force"}, "tool_use_id": "one"}
     assert '"ask"' in repo.hook("PreToolUse.bash_ok", **given).stdout
     repo.hook("PostToolUse.bash_ok", **given)
 
@@ -90,7 +90,7 @@ def approved_ask(repo):
         (lambda repo: None, 1, "No event was received"),
         (lambda repo: repo.before_shell("rm .env"), 0, "1 decision; none"),
         (approved_ask, 0, "1 decision; none"),
-        (lambda repo: repo.before_shell("git reset --hard"), 1, "needed a go-ahead"),
+        (lambda repo: repo.before_shell("git push --force"), 1, "needed a go-ahead"),
         (unverified_claim, 1, "unverified"),
         (lambda repo: repo.handrail("hook", stdin="{"), 1, "handrail itself failed"),
         (lambda repo: repo.write(repo.state / "store.sqlite3", "rubbish" * 99), 1, "cannot read"),
@@ -104,7 +104,7 @@ def test_check_says_whether_a_person_is_needed(repo, night, status, said):
 
 
 def test_an_earlier_night_does_not_count(repo):
-    repo.before_shell("git reset --hard")
+    repo.before_shell("git push --force")
     with closing(sqlite3.connect(repo.state / "store.sqlite3")) as store, store:
         store.execute("UPDATE log SET time = time - 2 * 86400")
     assert [repo.handrail("report", "--check", *each).returncode for each in ((), ("--since", "3d"))] == [0, 1]
@@ -125,7 +125,7 @@ def test_a_proof_holds_until_the_guard_changes(repo):
 
 def test_what_agents_wrote_stays_text_in_the_page(repo, open_report):
     token = github_token()
-    repo.before("Bash", session=MARKUP, command=f"git reset --hard # {MARKUP} {token} \x1b[2J")
+    repo.before("Bash", session=MARKUP, command=f"git push --force # {MARKUP} {token} \x1b[2J")
     repo.handrail("task", "add", "t", "--title", MARKUP, "--accept", f"echo '<b>it ran</b>' {token}")
     repo.handrail("task", "verify", "t")
     page = open_report()

@@ -11,7 +11,7 @@ def test_judging_from_python_changes_nothing(repo):
     decisions = [
         judge.command("cat .env"),
         judge.command("rm ../.env", cwd="src"),
-        judge.command("git reset --hard"),
+        judge.command("git push --force"),
         judge.write("a.py", github_token()),
     ]
     assert [(each.allowed, each.action, each.guards) for each in decisions] == [

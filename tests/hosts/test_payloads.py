@@ -39,7 +39,7 @@ def test_every_recorded_payload_passes_in_silence(repo):
 
 @pytest.mark.parametrize("name", ["codex/pre_shell_success", "gemini/before_shell_success"])
 def test_an_ask_is_a_block_with_no_other_key(repo, name):
-    reply = send(repo, name, tool_input={"command": "git reset --hard"})
+    reply = send(repo, name, tool_input={"command": "git push --force"})
     assert set(reply) == {"decision", "reason"} and reply["decision"] == "block"
     assert "internal error" in send(repo, name, tool_input=None)["systemMessage"]
 

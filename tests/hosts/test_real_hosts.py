@@ -120,7 +120,7 @@ def test_the_same_policy_holds(repo, tool, kind):
         (host.write("a.lock", "A=1"), "protect"),
         (host.shell("echo A=1 | tee a.lock"), "protect"),
         (host.write("AGENTS.md", "x" * 40_001), "context_cap"),
-        (host.shell("git reset --hard"), "destructive"),
+        (host.shell("git push --force"), "destructive"),
         *((host.shell("sh deploy.sh"), guard) for guard in ("", "", "retry_loop")),
         (host.shell("sh sneak.sh"), "protect"),
         (host.shell("touch broken && git add broken && git commit -m Break"), "gate.unit"),

@@ -10,6 +10,7 @@ from handrail.commands.output import print_json, say, show_ruling
 from handrail.model.events import BeforeCall, Call, FileChange, Origin
 from handrail.model.verdicts import Action, UserError
 from handrail.service.pipeline import decide, dry_request
+from handrail.service.snapshots import Forecast
 from handrail.shell.walk import read_script
 from handrail.text.wording import printable
 
@@ -27,7 +28,7 @@ def explain(
     context = open_context()
     project, env = context.project, context.env
     call = Call("Write", changes=(FileChange(env.locate(write)),)) if write else Call("Bash", command=command)
-    verdict = decide(dry_request(BeforeCall(Origin(cwd=env.cwd), call), context))
+    verdict = decide(dry_request(BeforeCall(Origin(cwd=env.cwd), call), context, Forecast(context)))
     if verdict.errors:
         raise UserError(f"internal error: {verdict.errors[0]}")
     script = read_script(command or "", env.cwd, env)

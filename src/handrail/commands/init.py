@@ -21,6 +21,7 @@ from handrail.prove.guards import guard_names
 from handrail.repo.changes import Change
 from handrail.repo.files import fingerprint, read_text
 from handrail.repo.project import POLICY_FILE, Project
+from handrail.service.ledger import accept_change
 from handrail.service.setup import chosen_setups
 
 
@@ -65,6 +66,7 @@ def init(
     if dry_run:
         return 0
     if release_policy(project, context.env):
+        accept_change(context, project.policy_file)
         say(f"an agent's change to {POLICY_FILE} had been held back, and is now in force", "warning")
     say()
     notes = ["gates can be slow, so `handrail prove` is left to try them"] if context.policy.gate else []

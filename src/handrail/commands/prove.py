@@ -20,6 +20,7 @@ from handrail.prove.gates import GateProof, prove_gate, share_out
 from handrail.prove.guards import guard_names, prove_guards
 from handrail.prove.record import note_proofs
 from handrail.prove.results import Proof
+from handrail.prove.snapshots import SNAPSHOTS
 from handrail.service.setup import Setup, chosen_setups, setups_in_use
 from handrail.tasks.files import read_tasks
 from handrail.text.units import count
@@ -89,7 +90,8 @@ def run_proofs(
     dead_last = sorted(proofs, key=lambda each: each.status == "dead")  # under any host
     found = {each.name: each.status for each in dead_last}
     note_proofs(context, found | {f"db.{each.name}": each.status for each in database})
-    statuses = {proof.status for proof in proofs} | {proof.status for proof in (*gates, *database)}
+    guarding = [proof for proof in proofs if proof.name != SNAPSHOTS or proof.status != PROVEN] or proofs
+    statuses = {proof.status for proof in guarding} | {proof.status for proof in (*gates, *database)}
     if statuses == {"off"}:
         problems.append("every guard is off, so nothing was proven")
     ok = statuses <= {PROVEN, "off"} and not problems
@@ -127,6 +129,8 @@ def _shard(text: str) -> tuple[int, int]:
 def _show_guard(proof: Proof, where: str, *, explained: bool) -> None:
     violations = sum(trial.violation for trial in proof.trials)
     summary = f"caught {count(violations, 'violation')}, passed {len(proof.trials) - violations} harmless"
+    if proof.name == SNAPSHOTS:
+        summary = f"lost {count(violations, 'file')}, and brought back each"
     if proof.mode == "warn":
         summary += " (it only warns)"
     say(f"{proof.name:<12} {summary if proof.status == PROVEN else ''}".rstrip() + where, proof.status)

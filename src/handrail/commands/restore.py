@@ -1,6 +1,7 @@
 """`handrail restore`"""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -11,10 +12,9 @@ from handrail.commands.output import say
 from handrail.model.context import Context
 from handrail.model.verdicts import UserError
 from handrail.repo import patterns
-from handrail.watch.backups import Backups
-from handrail.watch.ledger import Ledger, watch_lock
-
-_LOCK_SECONDS = 30
+from handrail.service.ledger import open_ledger
+from handrail.watch.ledger import Ledger
+from handrail.watch.live import live_among
 
 
 def restore(
@@ -36,19 +36,34 @@ def restore(
 def _restore(context: Context, wanted: list[str], dry_run: bool) -> bool:
     """Whether there was anything to restore."""
     project = context.project
-    with watch_lock(project, _LOCK_SECONDS):
-        ledger = Ledger(project, context.env, context.top, Backups(project.state_dir, context.now()))
-        ledger.is_behind = False  # nothing is looked at here, so the mark of that must stay
+    with open_ledger(context) as ledger:
         pending = [path for path in ledger.pending if not wanted or any(map(Path(path).is_relative_to, wanted))]
+        live = live_among(pending)
         for path in pending:
             name, keep_at = project.display(path), ledger.backups.place_for(path, project.relative(path))
-            if dry_run:
+            if path in live and os.path.lexists(path):
+                say(f"{name}: a program may be writing it; stop that first", "kept")
+            elif doubt := not wanted and _doubt(path, ledger, context):
+                say(f"{name}: {doubt}; `handrail restore {shlex.quote(name)}` puts it back all the same", "kept")
+            elif dry_run:
                 say(f"would restore {name}")
-                continue
-            verb = "restored" if ledger.pending[path] else "removed"
-            try:
-                ledger.restore(path, ledger.pending[path], keep_at)
-            finally:
-                ledger.save()
-            say(f"{name}; the displaced version is kept at {keep_at}" if os.path.lexists(keep_at) else name, verb)
+            else:
+                verb = "restored" if ledger.pending[path] else "removed"
+                try:
+                    ledger.restore(path, ledger.pending[path], keep_at)
+                finally:
+                    ledger.save()
+                say(f"{name}; the displaced version is kept at {keep_at}" if os.path.lexists(keep_at) else name, verb)
     return bool(pending)
+
+
+def _doubt(path: str, ledger: Ledger, context: Context) -> str:
+    """Why a file is put back only if it is named."""
+    blame, git = ledger.blame.get(path), context.git()
+    session = next(filter(None, (context.env.get(host.session_variable) for host in context.hosts())), "")
+    if blame and not blame.certain:
+        return "a person may have made this change"
+    if blame and session and blame.session != session:
+        return "it was changed in another session"
+    is_committed = git.paths("ls-files", "--", path) and git.succeeds("diff", "--quiet", "HEAD", "--", path)
+    return "the change has been committed" if is_committed and ledger.pending[path] else ""

@@ -53,6 +53,8 @@ def judge(
 def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy, views: Views) -> bool:
     if guard.mode == "off" or type(event).__name__ not in guard.events:
         return False
+    if guard.needs == "stakes" and views.stakes:
+        return True
     if guard.cues is not None and isinstance(event, BeforeCall):
         commands = [{command.program, *command.args} for command in event.call.commands]
         return any(words.issuperset(cue) for words in commands for cue in guard.cues)
@@ -69,6 +71,8 @@ class _Tally:
         self._call = event.call.id if isinstance(event, BeforeCall | AfterCall) else ""
         self._rulings: list[Ruling] = []
         self._notices: list[str] = []
+        self._if_it_runs: list[tuple[str, Notice]] = []
+        self._unless_blocked: list[tuple[str, str, list[Finding]]] = []
         self._updates: list[Remember] = []
         self._entries: list[Entry] = []
         self._remedies: list[Finding] = []
@@ -80,21 +84,30 @@ class _Tally:
         for finding in findings[:10]:
             if finding not in standing[:10]:
                 self._log("waived", guard, render([finding], guard))
-        if standing:
+        if standing and all(finding.if_it_runs for finding in standing):
+            self._unless_blocked.append((guard, mode, standing))
+        elif standing:
             self._rule(guard, mode, standing)
         for result in results:
             if isinstance(result, Reminder):
                 self._rulings.append(Ruling(guard, Action.INFORM, f"{result.text}\n[handrail: {guard}]"))
             elif isinstance(result, Remember):
                 self._updates.append(result)
+            elif isinstance(result, Notice) and result.if_it_runs:
+                self._if_it_runs.append((guard, result))
             elif isinstance(result, Notice):
                 if standing or not findings:
-                    self._notices.append(f"handrail: {printable(result.text)}")
-                    self._log(result.kind, guard, printable(result.text))
+                    self._tell(guard, result)
             elif not isinstance(result, Finding):
                 raise TypeError(f"a guard must yield findings, not {type(result).__name__}")
 
     def judgement(self) -> Judgement:
+        if all(ruling.action < Action.BLOCK for ruling in self._rulings):
+            for guard, mode, findings in self._unless_blocked:
+                self._rule(guard, mode, findings)
+        action = max((ruling.action for ruling in self._rulings), default=Action.PASS)
+        for guard, notice in self._if_it_runs if action < Action.ASK else ():
+            self._tell(guard, notice)
         if self._asks:
             self._updates.append(_ASKED.set(latest(self._asked(), 20) | self._asks))
         if isinstance(self._event, AfterCall) and self._call:
@@ -105,7 +118,6 @@ class _Tally:
         is_whole = all(entry.guard != "secrets" for entry in self._entries)
         subject = subject_of(self._event, whole=is_whole) if self._entries else ""
         entries = tuple(entry.replace(subject=subject, call=self._call) for entry in self._entries)
-        action = max((ruling.action for ruling in self._rulings), default=Action.PASS)
         message = "\n".join(ruling.message for ruling in self._rulings)
         verdict = Verdict(action, message, tuple(self._notices), tuple(self._rulings))
         return Judgement(verdict, tuple(self._updates), entries, tuple(self._remedies))
@@ -129,6 +141,10 @@ class _Tally:
         self._remedies += [finding for finding in findings if finding.remedy]
         self._rulings.append(Ruling(guard, action, message))
         self._log(action.name.lower(), guard, message)
+
+    def _tell(self, guard: str, notice: Notice) -> None:
+        self._notices.append(f"handrail: {printable(notice.text)}")
+        self._log(notice.kind, guard, printable(notice.text))
 
     def _asked(self) -> dict[str, list[str | None]]:
         return self._views.memory.recall(self._event.origin, _ASKED) or {}

@@ -79,9 +79,12 @@ def report(summary: str, observed: Observed, project: Project, *, restore: bool)
             evidence += f"; the displaced version is kept at {observed.keep_at}"
         advice = "Do not change it again. Tell the user what change it needs."
         return Finding(summary, (evidence,), advice, observed.path, observed, "restore")
-    advice = "Run `handrail restore` to put it back (the new version is kept), and tell the user what change it needs."
+    from shlex import quote
+
+    command = f"`handrail restore {quote(project.display(observed.path))}`"
+    advice = f"Run {command} to put it back (the new version is kept), and tell the user what change it needs."
     if not observed.certain:
-        advice = "If your command did this, stop it and run `handrail restore`. If not, it was the user; carry on."
+        advice = f"If your command did this, stop it and run {command}. If not, it was the user; carry on."
     return Finding(summary, (evidence,), advice, observed.path, observed, "note")
 
 

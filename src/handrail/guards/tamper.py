@@ -115,6 +115,8 @@ def _offence(command: Command) -> str | None:
     if words[0] == "handrail" and words[1:]:
         if words[1:3] == ["db", "register"]:
             return "`handrail db register` rewrites the policy, and is for the user to run"
+        if words[1] == "undo" and "--purge" in words:
+            return "`handrail undo --purge` deletes every snapshot, and is for the user to run"
         narrows = words[1] == "init" and any(word.startswith("--only") for word in words)
         return (
             f"`handrail {words[1]}` is for the user to run" if words[1] in ("uninstall", "allow") or narrows else None
@@ -131,14 +133,14 @@ def _offence(command: Command) -> str | None:
 
 def _judge_observed(observed: Observed, event: Event, settings: Settings, views: Views) -> Results:
     path, project = observed.path, views.project
-    text, former = views.files.read(path) or "", observed.old_copy and views.files.read(observed.old_copy)
+    text, former = views.files.read(path) or "", observed.former_text()
     if path in views.hooks.settings_files():
         weakened = _is_unhooked(event, views)  # a host itself writes here when the user allows a command
     elif project.git_dir and path == os.path.join(project.git_dir, "config"):
-        weakened = hooks_path(text) != hooks_path(former or "") and not re.search(_HOOK_MANAGERS, hooks_path(text))
-        weakened |= _hook_sections(former or "") not in ([], _hook_sections(text))
+        weakened = hooks_path(text) != hooks_path(former) and not re.search(_HOOK_MANAGERS, hooks_path(text))
+        weakened |= _hook_sections(former) not in ([], _hook_sections(text))
     elif os.path.dirname(path) in project.hook_folders():
-        weakened = not _is_managed(observed, text, former or "")
+        weakened = not _is_managed(observed, text, former)
     else:
         weakened = path in (project.policy_file, project.waivers_file)
     if not weakened:

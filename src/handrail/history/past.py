@@ -67,6 +67,9 @@ class _PastDisk(Disk):
         self.was_asked = True
         return []
 
+    def git_would_clean(self, folder: str, *args: str) -> list[str]:
+        return self.git_paths(folder, "clean", *args)
+
 
 class PastHooks(Hooks):
     def __init__(self, context: Context, host: Host) -> None:

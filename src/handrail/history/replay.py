@@ -126,6 +126,10 @@ class Replay:
             yield "protect", "which files a glob, a folder or git named at the time"
         if files.lacked_existence:
             yield "protect", "whether a file existed at the time"
+        if any(each.kind == "delete" and each.destroys for each in changes) or any(
+            each.discards for each in script.effects
+        ):
+            yield "destructive", "what unsaved work a command discarded"
         if not script.complete:
             yield "all", "part of a command could not be read"
         if event.call.opaque and (not script.certain or event.call.command is None):

@@ -7,7 +7,7 @@ import sys
 from functools import cache
 from types import GenericAlias, UnionType
 
-from handrail.model.record import Json, Record, T
+from handrail.model.record import EMPTY, Json, Record, T
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,4 +114,6 @@ def _resolve(hint: str, names: dict[str, Any]) -> Any:
 
 
 def stored_fields(record: object) -> Json:
+    if record is EMPTY:
+        return {}
     return {name.rstrip("_"): value for name, value in vars(record).items()}

@@ -39,6 +39,12 @@ class Environment(Record):
     def temp(self) -> str:
         return self.get("TMPDIR") if os.path.isdir(self.get("TMPDIR")) else "/tmp"
 
+    def is_temporary(self, path: str) -> bool:
+        """The nearest of the temp folders and the home folder decides, since one may lie in another."""
+        temp = {os.path.realpath(folder) for folder in (self.temp, "/tmp", "/var/tmp")}
+        holders = (folder for folder in (*temp, os.path.realpath(self.home)) if path.startswith(f"{folder}/"))
+        return max(holders, key=len, default="") in temp
+
     def locate(self, path: str | os.PathLike[str]) -> str:
         """As an absolute path."""
         return locate(os.fspath(path), self.cwd, self.home)

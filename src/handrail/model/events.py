@@ -25,6 +25,13 @@ class FileChange(Record):
     tree: bool = False  # it reaches everything below `path`
     through: bool = True  # if `path` is a symlink, its target is changed and not the link
     before: str | None = None  # the text that it replaces, where that is in history and not on disk
+    in_place: bool = False  # a program edits it, and most of its text stays
+    moved: bool = False  # it is deleted here because it goes elsewhere
+
+    @property
+    def destroys(self) -> bool:
+        """Whatever is at `path` is gone afterwards. An editing tool's change is its own record of what it replaced."""
+        return self.kind in ("write", "delete", "checkout") and not (self.edits or self.moved)
 
     @property
     def adds_text(self) -> bool:
@@ -78,6 +85,33 @@ class Command(Record):
         return self.argv[1:]
 
 
+class Effect(Record):
+    """Something that a line does to unsaved work, other than to a file that can be named.
+
+    These put work somewhere safe: "add" and "add tracked" (the path `name`), "commit", "share" (merge, push or tag
+    the revision `name`) and "apply" (the stash `name`). These throw it away:
+
+    - "ref": the ref `name` is moved to `target`, or deleted
+    - "stash": the stash `name` is dropped; "*" stands for all
+    - "index": what is staged below the path `name` is replaced
+    - "hard": the index and the files become those of `target`; if `name` is "HEAD", the branch moves too
+    - "rewrite": tracked files are changed in ways that cannot be foreseen, as by `git merge --abort`
+    - "worktree": the worktree `name` is removed
+    - "reflog" and "unreachable": git forgets those commits
+    - "sweep": files below the folder `name` are deleted, and it is not known which
+    """
+
+    kind: str
+    folder: str
+    position: int  # how many of the line's changes come before it
+    name: str = ""
+    target: str = ""
+
+    @property
+    def discards(self) -> bool:
+        return self.kind not in ("add", "add tracked", "commit", "share", "apply")
+
+
 class Script(Record):
     """What a command line runs and changes."""
 
@@ -86,6 +120,7 @@ class Script(Record):
     complete: bool  # False if part of the line was not understood, or was past the limits
     certain: bool = True  # False if it runs a program whose effects we do not know
     past_limits: bool = False
+    effects: tuple[Effect, ...] = ()
 
 
 class Call(Record):
@@ -98,6 +133,7 @@ class Call(Record):
     inert: bool = False  # known to change nothing in the project
     opaque: bool = False  # it may change files that it does not name, so the disk is checked afterwards
     occasion: str = ""  # tells apart the calls that share an id, on a host that gives none of its own
+    effects: tuple[Effect, ...] = ()  # worked out with `commands`
 
 
 class Outcome(Record):

@@ -76,6 +76,7 @@ OnError = str  # allow or block
 OnChange = str  # report or restore
 Occasions = tuple[str, ...]  # commit and done
 Duration = int  # in seconds
+Size = int  # in bytes
 Patterns = tuple[Pattern, ...]
 ProjectPatterns = tuple[Pattern, ...]
 Limits = tuple[Limit, ...]
@@ -170,6 +171,13 @@ class WorkspaceSettings(Table):
     timeout: Duration = setting("10m")
 
 
+class SnapshotSettings(Table):
+    mode: Switch = "on"
+    keep: Duration = setting("7d")
+    max_size: Size = setting("1 GB")
+    max_file: Size = setting("50 MB")
+
+
 class AuditSettings(Table):
     docs: ProjectPatterns = ()
     timeout: Duration = setting("2m")
@@ -213,6 +221,7 @@ class Policy(Table):
     on_error: OnError = "allow"
     gate: dict[Name, Gate] = setting({})
     workspace: WorkspaceSettings = setting({})
+    snapshots: SnapshotSettings = setting({})
     audit: AuditSettings = setting({})
     tasks: TaskSettings = setting({})
     role: dict[RoleName, Role] = setting({})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum
 
 from handrail.model.events import BeforeCall, Event, Origin
@@ -44,10 +45,22 @@ class Observed(Record):
     what: str  # created, changed or deleted
     before: Version | None
     after: Version | None
-    old_copy: str | None
+    former_text: Callable[[], str]
     keep_at: str  # where a restore would move the new version
     restorable: bool
     certain: bool  # False if it changed between calls, while a background command ran, or nobody knows when
+
+
+class Stake(Record):
+    """Something that a call would destroy, and of which git has no copy."""
+
+    subject: str
+    path: str | None = None
+    is_theirs: bool = False  # the agent did not make it
+    is_swept: bool = False  # the call does not name it
+    is_routine: bool = False  # it is saved if it can be, and is never a reason to ask
+    unsaved: str = ""  # why no snapshot holds it
+    snapshot: str = ""  # or else the id of the one that does
 
 
 class Action(IntEnum):
@@ -77,6 +90,7 @@ class Finding(Record):
     observed: Observed | None = None  # the change on disk that this is about
     remedy: str = ""  # for that change: "note" it for `handrail restore`, "restore" it, or "hold" the former policy
     output: tuple[str, ...] = ()  # lines that a command printed
+    if_it_runs: bool = False  # it is beside the point if another guard blocks the call
 
 
 class Ruling(Record):
@@ -90,6 +104,7 @@ class Notice(Record):
 
     kind: str
     text: str
+    if_it_runs: bool = False  # it is untrue of a call that is stopped
 
 
 class Reminder(Record):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from handrail.model.events import FileChange, Origin, Script, Task
 from handrail.model.record import Generic, Record, T
-from handrail.model.verdicts import GateResult, Observed, Remember
+from handrail.model.verdicts import GateResult, Observed, Remember, Stake
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -152,4 +152,5 @@ class Views(Record):
     hooks: Hooks = Hooks()
     memory: Memory = Memory()
     observed: tuple[Observed, ...] = ()  # what has changed on disk
+    stakes: tuple[Stake, ...] | None = None  # what the call would destroy; None where the tree cannot be looked at
     gates: tuple[GateResult, ...] = ()  # those that this event had to pass

@@ -18,6 +18,10 @@ _HEAD = """\
 # A guard's mode is "block", "ask", "warn" or "off". A key that you set replaces its default.
 
 on_error = "allow"  # or "block": stop tool calls when handrail itself fails
+
+[snapshots]  # copies of unsaved work, for `handrail undo`
+mode = "on"
+# keep = "7d"
 """
 _GATE = """
 # A gate is a command that must pass before a commit or a claim of "done". To use this one, uncomment it, name a

@@ -34,6 +34,12 @@ def _seconds(value: object) -> int:
     return seconds
 
 
+def _bytes(value: object) -> int:
+    if not (isinstance(value, str) and (size := units.quantity(value, units.BYTES))):
+        raise ValueError(f'{value!r} is not a size such as "50 MB" or "2 GB"')
+    return size
+
+
 def _limit(value: object) -> dict[str, int]:
     limit = {}
     for item in value if isinstance(value, list) and value else [value]:
@@ -139,6 +145,7 @@ KINDS: dict[str, Any] = {
     "Commands": Annotated[list[Annotated[Any, PlainValidator(_command)]], _ONE_OR_MORE],
     "Regexes": Annotated[list[Annotated[str, AfterValidator(_regex)]], _ONE_OR_MORE],
     "Duration": Annotated[Any, PlainValidator(_seconds, json_schema_input_type=str)],
+    "Size": Annotated[Any, PlainValidator(_bytes, json_schema_input_type=str)],
     "Limits": Annotated[
         dict[
             Annotated[str, BeforeValidator(lambda value: _pattern(value).text)],

@@ -11,6 +11,7 @@ from handrail.model.guard import Trial, load_guard
 from handrail.model.verdicts import Verdict, action_for
 from handrail.prove.commits import COMMIT
 from handrail.prove.results import Proof, TrialResult, proof_of
+from handrail.prove.snapshots import SNAPSHOTS, prove_snapshots
 from handrail.prove.stage import Stage
 from handrail.service.pipeline import Errors
 from handrail.service.setup import Setup
@@ -18,13 +19,14 @@ from handrail.text.wording import printable
 
 
 def guard_names(context: Context) -> list[str]:
-    names = [name for name in context.policy.guards if not name.startswith("gate.")]
+    names = [name for name in context.policy.guards if not name.startswith("gate.")] + [SNAPSHOTS]
     return [*names, COMMIT] if context.project.git_dir and is_wanted(context.policy) else names
 
 
 def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Proof]:
     policy, host = setup.context.policy, setup.host.name
     with Stage(setup, wiring) as stage, ThreadPoolExecutor(4) as pool:
+        snapshots = pool.submit(prove_snapshots, stage, setup.context, host) if SNAPSHOTS in names else None
         for name in (name for name in policy.guards if name in names):
             mode = policy.guards[name].mode
             if mode == "off":
@@ -41,6 +43,8 @@ def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Pro
             if not any(result.violation for result in results):
                 results.append(TrialResult("any violation", True, "the policy gives this guard nothing to catch"))
             yield proof_of(name, mode, results, host)
+        if snapshots:
+            yield snapshots.result()
 
 
 def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult | None:

@@ -35,6 +35,8 @@ def last_proof(context: Context, name: str) -> tuple[str, float | None]:
 def _of(name: str, policy: Policy) -> str:
     if name in policy.guards:
         return digest(policy.guards[name].table)
+    if name == "snapshots":
+        return digest(policy.snapshots)
     return digest(policy.postgres if name.startswith("db.") else None)
 
 

@@ -51,6 +51,16 @@ class Stage:
             verdicts.append(self._adapter.deliver(event.replace(origin=origin), wiring, self._context))
         return verdicts[-1].replace(notices=tuple(notice for verdict in verdicts for notice in verdict.notices))
 
+    def scratch_repository(self) -> str:
+        """An empty one with these controls, in which the hook is not rehearsing."""
+        root = self._copy_controls(self._folder / f"{uuid.uuid4()}-repository")
+        self._context.git(root).run("init", "--template=")
+        return root
+
+    def play(self, event: Event, root: str) -> Verdict:
+        wiring = replace(self._wiring, env=self._wiring.env | {SCRATCH_VARIABLE: root})
+        return self._adapter.deliver(event.replace(origin=Origin("planted", "", root)), wiring, self._context)
+
     def _copy_controls(self, target: Path) -> str:
         project = self._context.project
         target.mkdir()

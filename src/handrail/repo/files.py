@@ -44,12 +44,14 @@ def read_json(path: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def write_atomically(path: str, text: str | bytes, *, durable: bool = True) -> None:
-    """Readers see the old text or the new. A symlink stays one, and the file keeps its mode."""
+def write_atomically(
+    path: str, text: str | bytes, *, durable: bool = True, mode: int = 0o666, suffix: str = ".tmp"
+) -> None:
+    """Readers see the old text or the new. A symlink stays one, and a file keeps its mode; a new one gets `mode`."""
     path = os.path.realpath(path)
-    draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}.tmp"
+    draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}{suffix}"
     try:
-        with open(draft, "xb") as file:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             if os.path.exists(path):
                 os.chmod(draft, os.stat(path).st_mode)
             file.write(text if isinstance(text, bytes) else text.encode(errors="surrogateescape"))
@@ -58,8 +60,31 @@ def write_atomically(path: str, text: str | bytes, *, durable: bool = True) -> N
                 os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
-        if os.path.exists(draft):
-            os.unlink(draft)
+        remove_file(draft)
+
+
+def write_draft(beside: str, content: bytes, mode: int | None) -> str:
+    """A whole file, or without a `mode` a link, that is ready to be renamed into place. Gives its path."""
+    draft = os.path.join(os.path.dirname(beside), f".handrail-{os.urandom(6).hex()}.tmp")
+    if mode is None:
+        os.symlink(content, draft)
+    else:
+        write_atomically(draft, content, mode=0o600)
+        os.chmod(draft, mode)
+    return draft
+
+
+def remove_file(path: str) -> None:
+    """If it is there."""
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Or is that very path."""
+    return path == folder or path.startswith(os.path.join(folder, ""))
 
 
 def fingerprint(text: str) -> int:

@@ -65,6 +65,11 @@ class Git(Record):
         except (GitError, FileNotFoundError, ValueError):
             return None
 
+    def read(self, *args: str) -> str:
+        """As `run`, for a command that changes nothing. It is quicker, and runs again only to learn why it failed."""
+        answer = self.ask(*args)
+        return self.run(*args) if answer is None else answer
+
     def line(self, *args: str, stdin: str = "") -> str:
         """An answer of one line; empty if git fails."""
         return (self.ask(*args, stdin=stdin) or "").removesuffix("\n")
@@ -117,9 +122,10 @@ class RememberingGit(Git, kw_only=True):
     answers: dict[tuple[str, ...], str | None]
 
     def ask(self, *args: str, stdin: str = "") -> str | None:
-        if (*args, stdin) not in self.answers:
-            self.answers[*args, stdin] = super().ask(*args, stdin=stdin)
-        return self.answers[*args, stdin]
+        question = (self.folder, *args, stdin)
+        if question not in self.answers:
+            self.answers[question] = super().ask(*args, stdin=stdin)
+        return self.answers[question]
 
 
 def git_in(folder: str, env: Environment) -> Git:

@@ -8,16 +8,18 @@ import time
 from handrail.hosts.git.scripts import needs_repair, script_path
 from handrail.hosts.payload import BadPayload, Payload
 from handrail.model.context import Context, Environment
-from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Event, SessionStart, TurnEnd
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Call, Event, SessionStart, TurnEnd
 from handrail.model.host import TIMEOUT_SECONDS
 from handrail.model.settings import Policy
 from handrail.model.verdicts import Action, Finding, Verdict
 from handrail.model.views import Hooks, Views
 from handrail.policy.in_force import policy_in_force
+from handrail.repo.patterns import match
 from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project, find_project
 from handrail.service.context import make_context
 from handrail.service.journal import StoredJournal
 from handrail.service.pipeline import Request, decide
+from handrail.service.snapshots import Forecast, Keeper
 from handrail.service.views import DiskFiles, GitRepository, HostHooks, ProjectTasks, waivers_of
 from handrail.text.wording import describe, printable, render
 
@@ -62,7 +64,8 @@ def _answer(payload: Payload, hooks: type[HostHooks]) -> Verdict:
 
 def _project_of(folder: str, env: Environment) -> Project:
     """`prove` points the hook at throwaway folders, to leave no trace."""
-    project, state_dir = find_project(folder, env), env.get(STATE_DIR_VARIABLE)
+    state_dir = env.get(STATE_DIR_VARIABLE)
+    project = find_project(folder if state_dir else env.get(SCRATCH_VARIABLE) or folder, env)
     if state_dir and env.get(SCRATCH_VARIABLE):
         return project.replace(root=env.get(SCRATCH_VARIABLE), git_dir=None, state_dir=state_dir)
     return project.replace(state_dir=state_dir) if state_dir else project
@@ -97,11 +100,14 @@ def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks,
         patience = hooks.seconds_at_turn_end()
         return patience - min(patience / 2, 10) - (context.now() - now)
 
-    return Request(event, context, views, journal, waivers_of(context), watch, None if is_rehearsal else gate_seconds)
+    request = Request(event, context, views, journal, waivers_of(context), watch)
+    if is_rehearsal:
+        return request.replace(scales=Forecast(context))
+    return request.replace(gate_seconds=gate_seconds, scales=Keeper(context, now))
 
 
 def _watch(event: Event, context: Context, hooks: Hooks, now: float) -> Watch | None:
-    is_call = isinstance(event, BeforeCall | AfterCall) and event.call.opaque
+    is_call = isinstance(event, BeforeCall | AfterCall) and (event.call.opaque or _names_watched(event.call, context))
     if not (is_call or isinstance(event, SessionStart | BackgroundEnd | TurnEnd)):
         return None
     from handrail.service.watch import Watch
@@ -110,6 +116,13 @@ def _watch(event: Event, context: Context, hooks: Hooks, now: float) -> Watch | 
         return Watch(context, hooks, now)
     except OSError:
         return None  # the store is in the same folder, and reports it
+
+
+def _names_watched(call: Call, context: Context) -> bool:
+    """If such an edit is let through, the watch must not blame it on another agent's command."""
+    project, protected = context.project, context.policy.protected
+    paths = (change.path for change in call.changes)
+    return any(path == project.policy_file or match(protected, path, project) for path in paths)
 
 
 def _keep_git_hooked(event: Event, context: Context, hooks: Hooks) -> None:

@@ -16,6 +16,7 @@ from handrail.model.verdicts import Action, Outdated, Verdict
 from handrail.model.views import Views
 from handrail.policy.in_force import hold_policy
 from handrail.service.journal import Journal
+from handrail.service.snapshots import Scales
 from handrail.service.views import disk_views, waivers_of
 from handrail.text.wording import describe
 
@@ -38,11 +39,14 @@ class Request(Record):
     is_waived: Callable[[str, str | None], bool]
     watch: Watch | None = None  # without one, the disk is not looked at
     gate_seconds: Callable[[], float] | None = None  # how long gates may take; without it, none is run
+    scales: Scales | None = None  # without them, what a call would destroy is unknown
 
 
-def dry_request(event: Event, context: Context) -> Request:
+def dry_request(event: Event, context: Context, scales: Scales | None = None) -> Request:
     """It reads the real disk, and leaves no trace."""
-    return Request(event, context, disk_views(context), Journal(), waivers_of(context))
+    return Request(
+        event, context, disk_views(context), Journal(), waivers_of(context), scales=scales or Scales(context)
+    )
 
 
 def decide(request: Request) -> Verdict:
@@ -60,6 +64,9 @@ def decide(request: Request) -> Verdict:
             break
         except Outdated:
             continue
+    if request.scales:
+        with errors.shield("noting the call"):
+            request.scales.after(event, judgement.verdict)
     if request.watch and request.watch.failure:
         errors.add(request.watch.failure)
     return judgement.verdict.replace(errors=request.journal.log_errors(views.now, event.origin, errors.messages))
@@ -71,7 +78,10 @@ def _gather(request: Request, errors: Errors) -> tuple[Event, Views]:
         with errors.shield("reading the command"):
             script = views.files.script(event.call.command, event.origin.cwd)
             call = event.call.replace(commands=script.commands, changes=script.changes, past_limits=script.past_limits)
-            event = event.replace(call=call)
+            event = event.replace(call=call.replace(effects=script.effects))
+    if request.scales:
+        with errors.shield("taking a snapshot"):
+            views = views.replace(stakes=request.scales.before(event))
     if request.gate_seconds and isinstance(event, Commit | TurnEnd) and request.context.policy.gate:
         with errors.shield("running the gates"):
             from handrail.service.gates import run_due_gates
@@ -95,7 +105,9 @@ def _commit(request: Request, judgement: Judgement, errors: Errors, *, insist: b
                 if finding.remedy == "hold":
                     hold_policy(context.project, context.env)
                 if watch and finding.observed:
-                    watch.remedy(finding.observed, restore=finding.remedy == "restore")
+                    watch.remedy(finding.observed, request.event.origin.session, restore=finding.remedy == "restore")
+        if watch and isinstance(request.event, BeforeCall) and judgement.verdict.action is Action.BLOCK:
+            watch.forget_call(request.event)
         if watch:
             watch.save()
     finally:

@@ -63,11 +63,7 @@ class DiskFiles(Files):
         return sorted(glob(expand_home(pattern, self._context.env.home), root_dir=folder, recursive=True))
 
     def is_temporary(self, path: str) -> bool:
-        """The nearest of the temp folders and the home folder decides, since one may lie in another."""
-        env = self._context.env
-        temp = {os.path.realpath(folder) for folder in (env.temp, "/tmp", "/var/tmp")}
-        holders = (folder for folder in (*temp, os.path.realpath(env.home)) if path.startswith(f"{folder}/"))
-        return max(holders, key=len, default="") in temp
+        return self._context.env.is_temporary(path)
 
     def protected_below(self, folder: str) -> list[str]:
         listed = self._watch.ledger.files if self._watch and self._watch.ledger else self._watched

@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 
 from handrail.model.context import Context
-from handrail.model.events import Event
+from handrail.model.events import BeforeCall, Event
 from handrail.model.verdicts import Observed, Outdated
 from handrail.model.views import Hooks
 from handrail.store.documents import LOCK_SECONDS, Lock, make_state_dir
 from handrail.watch.backups import Backups
 from handrail.watch.ledger import Ledger, watch_lock
-from handrail.watch.observer import Look
+from handrail.watch.observer import Look, call_key
 from handrail.watch.survey import Survey
 
 
@@ -31,7 +31,7 @@ class Watch:
         make_state_dir(context.project.state_dir)
         make_state_dir(os.path.join(context.project.state_dir, "watch"))
         self._context, self._survey, self._now = context, survey_of(context, hooks), now
-        self._backups = Backups(context.project.state_dir, now)
+        self._backups = Backups(context.project.state_dir, context.env, now)
         self._held: Lock | None = None
         self._observed: tuple[Observed, ...] = ()
         self.ledger: Ledger | None = None  # of the last look, if that was finished
@@ -65,10 +65,15 @@ class Watch:
         if not (insist or self.ledger.is_current()):
             raise Outdated
 
-    def remedy(self, observed: Observed, *, restore: bool) -> None:
+    def forget_call(self, event: BeforeCall) -> None:
+        """It is blocked, and so will never end."""
+        if self.ledger:
+            self.ledger.calls.pop(call_key(event), None)
+
+    def remedy(self, observed: Observed, session: str, *, restore: bool) -> None:
         """Note a violation for `handrail restore`, or undo it now."""
         if self.ledger and self._held:
-            self.ledger.pending.setdefault(observed.path, observed.before)
+            self.ledger.note(observed, session)
             if restore:
                 self.ledger.restore(observed.path, observed.before, observed.keep_at)
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from handrail.model.context import Environment
-from handrail.model.events import UNKNOWN, FileChange
+from handrail.model.events import UNKNOWN, Effect, FileChange
 from handrail.repo.files import kind_of
 
 _MAX_ENTRIES = 20_000
@@ -17,6 +17,7 @@ class Disk:
     def __init__(self, env: Environment) -> None:
         self.env = env
         self.changes: list[FileChange] = []
+        self.effects: list[Effect] = []
         self.certain = True  # until a program runs whose effects we do not know
         self.entries_left = _MAX_ENTRIES
         self.was_cut = False  # something was too large to follow
@@ -53,6 +54,16 @@ class Disk:
 
     def git_paths(self, folder: str, command: str, *args: str) -> list[str]:
         return self.env.git(folder).paths(command, *args)
+
+    def git_would_clean(self, folder: str, *args: str) -> list[str]:
+        git = self.env.git(folder).with_variables(LC_ALL="C").with_config("core.quotePath=true")
+        lines = git.line("clean", "--dry-run", *args).split("\n")
+        names = (line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove "))
+        # It has no `-z`, and quotes unusual names as C does.
+        return [
+            os.fsdecode(name[1:-1].encode().decode("unicode_escape").encode("latin-1")) if name[0] == '"' else name
+            for name in names
+        ]
 
     def names(self, folder: str) -> list[str]:
         names = set(self.listing(folder) if self.entries_left > 0 else ())

@@ -46,13 +46,16 @@ def matches(pattern: CommandPattern, command: Command, project: Project) -> bool
         return False
     if not any(fnmatchcase(command.program, name) for name in pattern.programs):
         return False
-    args, cwd = list(command.args), command.cwd
+    args, cwd, valued = list(command.args), command.cwd, ""
     if command.program == "git":
         options = Options(args, GIT_OPTIONS, in_order=True)
         args, cwd = options.operands, os.path.join(cwd, *options.values("-C"))
         if pattern.operands and not _is_one_of(pattern.operands[0], "".join(args[:1]), cwd, project):
             return False  # what follows another subcommand is its arguments or a message
-    options = Options(args, "-m --message -e -o" if command.program == "git" else "")
+        valued = "-m --message -e -o"
+        if args[:1] in (["checkout"], ["switch"]):
+            valued += " -b -B -c -C"
+    options = Options(args, valued)
     given = [
         *(name for name, _ in options.given),
         *(arg for arg in args if arg.startswith("-") and "--" not in args[: args.index(arg)]),

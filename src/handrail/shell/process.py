@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from handrail.model.events import UNKNOWN, FileChange
+from handrail.model.events import UNKNOWN, Effect, FileChange
 from handrail.model.record import Record
 from handrail.shell.disk import locate
 from handrail.shell.programs import MODULES
@@ -72,6 +72,16 @@ class Process(Record):
         if path and not (path.startswith(("/dev/", "/proc/")) and not path.startswith("/dev/shm/")):
             self.disk.record(FileChange(path, **details))
 
+    def effect(self, kind: str, name: str = "", target: str = "") -> None:
+        if UNKNOWN not in self.cwd:
+            self.disk.effects.append(Effect(kind, self.cwd, len(self.disk.changes), name, target))
+
+    def sweep(self, word: str) -> None:
+        """Delete we know not what below a folder. One that is wholly unknown is taken to be the current one."""
+        path = self.path(word) or self.cwd
+        if UNKNOWN not in path and not any(each.kind == "sweep" and each.name == path for each in self.disk.effects):
+            self.effect("sweep", path)
+
     def write(self, word: str, content: str = UNKNOWN, *, append: bool = False) -> None:
         # An unknown piece reads as the template that it was, and so as no password.
         known = content.replace(UNKNOWN, "${}") if content.strip(UNKNOWN + "\n") or UNKNOWN not in content else None
@@ -80,16 +90,15 @@ class Process(Record):
     def rewrite(self, word: str, fragment: str = "", *, through: bool = True) -> None:
         """Edit a file in place, putting `fragment` into it."""
         if self.kind(word) != "folder":
-            self.change(word, fragment=fragment.replace(UNKNOWN, "${}") or None, through=through)
+            self.change(word, fragment=fragment.replace(UNKNOWN, "${}") or None, through=through, in_place=True)
 
-    def delete(self, word: str, *, recursive: bool = False, kind: str = "delete") -> None:
+    def delete(self, word: str, *, recursive: bool = False, kind: str = "delete", moved: bool = False) -> None:
         path = self.path(word) or ""
         is_link = os.path.islink(path) and not word.endswith(("/", "/."))
         is_folder = self.disk.kind(path) == "folder" and not is_link
         if recursive or not is_folder:
-            self.change(
-                word, kind=kind, tree=recursive and not is_link and self.kind(word) != "file", through=is_folder
-            )
+            tree = recursive and not is_link and self.kind(word) != "file"
+            self.change(word, kind=kind, tree=tree, through=is_folder, moved=moved)
 
     def copy(
         self, source: str, target: str, *, through: bool = True, skip: Callable[[str], bool] = lambda _: False

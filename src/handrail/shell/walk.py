@@ -28,7 +28,8 @@ def read_script(line: str, cwd: str, env: Environment, disk: Disk | None = None)
     past_limits = min(walker.budget.pieces, walker.steps.pieces) < 0 or walker.disk.entries_left <= 0
     past_limits |= walker.disk.was_cut
     complete = walker.budget.complete and not past_limits
-    return Script(tuple(walker.commands), tuple(walker.disk.changes), complete, walker.disk.certain, past_limits)
+    disk = walker.disk
+    return Script(tuple(walker.commands), tuple(disk.changes), complete, disk.certain, past_limits, tuple(disk.effects))
 
 
 class _Setting(Record):

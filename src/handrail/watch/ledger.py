@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Mapping
 
 from handrail.model.context import Environment
 from handrail.model.record import EMPTY, Record
-from handrail.model.verdicts import Version
+from handrail.model.verdicts import Observed, Version
 from handrail.repo.files import fingerprint
 from handrail.repo.project import Project
 from handrail.store.documents import Document, Lock
 from handrail.watch.backups import signature
-from handrail.watch.trail import SavedTrail, Trail
+from handrail.watch.trail import SavedTrail, Trail, entries_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +28,12 @@ class RunningCall(Record):
     began: float
     found: dict[str, Version | None]  # the former versions of what other events found changed meanwhile
     detaches: bool = False
+    targets: tuple[str, ...] = ()  # the watched files that it names
+
+
+class Blame(Record):
+    session: str
+    certain: bool
 
 
 class _Manifest(Record):
@@ -39,6 +45,7 @@ class _Manifest(Record):
     patterns: int | None = None  # their fingerprint
     folders: dict[str, int] = EMPTY  # in which new files are likely, with their dates
     merging: dict[str, bool] = EMPTY  # the files that were last seen in the middle of a merge
+    blame: dict[str, Blame] = EMPTY  # for each of `pending`
 
 
 class _Activity(Record):
@@ -52,6 +59,15 @@ class _Activity(Record):
 def watch_lock(project: Project, seconds: float) -> Lock:
     """To be held from checking that a ledger is current until it is saved."""
     return Lock(os.path.join(project.state_dir, "watch"), seconds)
+
+
+def forget_copies(project: Project) -> None:
+    """For when the store is emptied. The next event surveys the files and copies them afresh."""
+    import shutil
+
+    for name in ("watch", "backups"):
+        if os.path.isdir(folder := os.path.join(project.state_dir, name)):
+            shutil.rmtree(folder)
 
 
 class Ledger:
@@ -69,10 +85,41 @@ class Ledger:
         self.files, self.pending, self.patterns = dict(manifest.files), dict(manifest.pending), manifest.patterns
         self.folders, self.merging = dict(manifest.folders), dict(manifest.merging)
         self.sessions, self.calls, self._pruned = dict(activity.sessions), dict(activity.calls), activity.pruned
+        self.blame, self._at_first = dict(manifest.blame), self._versions()
         self.trail: Trail | None = None  # longer still, so only a turn's end reads it
         self.surveyed = manifest.patterns is not None
         # The last look could not be finished or saved, or a part of it is lost.
         self.is_behind = os.path.exists(self._behind) or self._manifest.is_damaged
+        if os.path.isdir(backups.former_folder):
+            self._migrate()
+
+    def _migrate(self) -> None:
+        try:
+            with Lock(self.backups.former_folder, 20):
+                self.backups.migrate(self._in_use())
+        except FileNotFoundError:
+            return  # another hook has just done it
+
+    def _versions(self) -> list[Version]:
+        tables: list[Mapping[str, Version | None]] = [self.files, self.pending]
+        tables += [call.found for call in self.calls.values()]
+        return [version for table in tables for version in table.values() if version]
+
+    def _in_use(self) -> set[str]:
+        """The digests that a restore can reach, in any worktree."""
+        versions: list[Version | None] = [*self._versions()]
+        for entry in entries_of(os.path.dirname(self._behind)):
+            if entry.name.endswith(".manifest.json") and entry.path != self._manifest.path:
+                other = Document(self._state_dir, f"watch/{entry.name}", _Manifest, self._env).read()
+                versions += [*other.files.values(), *other.pending.values()] if other else []
+        return {version.digest for version in versions if version}
+
+    def note(self, observed: Observed, session: str) -> None:
+        """For `handrail restore`. An earlier change stays on record, unless it may have been a person's."""
+        earlier = self.blame.get(observed.path) if observed.path in self.pending else None
+        if observed.path not in self.pending or (earlier and not earlier.certain and observed.certain):
+            self.pending[observed.path] = observed.before
+        self.blame[observed.path] = Blame(session, observed.certain)
 
     def last_trail(self, now: float) -> Trail:
         self.trail = self.trail or Trail(now, self._trail.read())
@@ -115,12 +162,7 @@ class Ledger:
         if self._pruned == now // 86400:
             return
         self._pruned = now // 86400
-        tables: list[Mapping[str, Version | None]] = [self.files, self.pending]
-        for name in os.listdir(os.path.dirname(self._behind)):
-            if name.endswith(".manifest.json"):
-                other = Document(self._state_dir, f"watch/{name}", _Manifest, self._env).read()
-                tables += [other.files, other.pending] if other else []
-        self.backups.prune({version.digest for table in tables for version in table.values() if version}, now)
+        self.backups.prune(self._in_use(), now)
 
     def is_current(self) -> bool:
         return not (self._manifest.has_changed() or self._activity.has_changed())
@@ -131,7 +173,8 @@ class Ledger:
 
     def save(self) -> None:
         """Raises OSError."""
-        manifest = _Manifest(self._top, self.files, self.pending, self.patterns, self.folders, self.merging)
+        blame = {path: each for path, each in self.blame.items() if path in self.pending}
+        manifest = _Manifest(self._top, self.files, self.pending, self.patterns, self.folders, self.merging, blame)
         try:
             if manifest != self._read or self._manifest.is_damaged:
                 self._manifest.write(manifest)
@@ -140,6 +183,9 @@ class Ledger:
             self._activity.write(_Activity(self.sessions, self.calls, self._pruned), durable=False)
             if self.is_behind and os.path.exists(self._behind):
                 os.unlink(self._behind)
+            if self.backups.taken or manifest != self._read:
+                current = {version.digest for version in self._versions()}
+                self.backups.release((each for each in self._at_first if each.digest not in current), self._in_use)
         except OSError:
             self.fall_behind()
             raise

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import partial
 
 from handrail.model.context import Context
 from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Call, Event, SessionStart, TurnEnd
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _CALLS_KEPT = 50
 _WINDOWS_KEPT = 500
+_CALL_SECONDS = 600  # a call that has not ended by then was probably refused by the user
 
 Changes = dict[str, Version | None]  # the former version of each file that has changed
 
@@ -42,12 +44,19 @@ class Look:
         observed = []
         if isinstance(event, BeforeCall):
             observed = self._before(event, session)
+        elif isinstance(event, AfterCall) and not event.call.opaque:
+            # The guards saw this edit beforehand and let it through, so it is no other call's doing.
+            for path in ledger.calls.pop(call_key(event), RunningCall(self.now, {})).targets:
+                ledger.refresh(path, self.survey.is_kept)
+                ledger.pending.pop(path, None)
+                ledger.forget_found(path)
         elif isinstance(event, AfterCall):
-            call = ledger.calls.pop(f"{name} {event.call.id}", RunningCall(self.now, {}))
+            # Or else the change may be older than this call.
+            is_certain = call_key(event) in ledger.calls and not ledger.is_behind
+            call = ledger.calls.pop(call_key(event), RunningCall(self.now, {}))
             session = session.replace(windows=(*session.windows, (call.began, self.now))[-_WINDOWS_KEPT:])
             if event.outcome.running or call.detaches:
                 session = session.replace(background=(*session.background, event.call.id)[-_CALLS_KEPT:])
-            is_certain = not ledger.is_behind  # or else the change may be older than this call
             changed = self._look() | call.found
             observed = self._blame(changed, restorable=is_certain and not session.background, certain=is_certain)
         elif isinstance(event, BackgroundEnd) and session.background:
@@ -61,14 +70,15 @@ class Look:
 
     def _before(self, event: BeforeCall, session: Session) -> list[Observed]:
         ledger = self.ledger
-        targets = self.survey.select(change.path for change in event.call.changes if not change.tree)
+        paths = [change.path for change in event.call.changes if not change.tree]
+        targets = [*self.survey.select(paths), *(path for path in paths if path in self.survey.named)]
         self._absorb(self._refresh([path for path in targets if path not in ledger.files]))
         observed = []
         if session.background:
             observed = self._blame(self._look(), restorable=False, certain=False)
         else:
             self._absorb(self._look())
-        ledger.calls[f"{event.origin.session} {event.call.id}"] = RunningCall(self.now, {}, _detaches(event.call))
+        ledger.calls[call_key(event)] = RunningCall(self.now, {}, _detaches(event.call), tuple(targets[:_CALLS_KEPT]))
         ledger.calls = latest(ledger.calls, _CALLS_KEPT)
         return observed
 
@@ -119,6 +129,7 @@ class Look:
         if not changed:
             return []
         from handrail.watch.head import following_head
+        from handrail.watch.live import live_among
 
         ledger, project = self.ledger, self.context.project
         for path in changed:
@@ -127,25 +138,35 @@ class Look:
         excused = {path for path in changed if path in ledger.pending and ledger.is_at(path, ledger.pending[path])}
         if project.git_dir:
             excused |= following_head(self.survey.git_at(ledger.moment_of(changed)), changed, ledger)
+        # Another call that names a file, or a program that has it open, may be the one that changed it.
+        running = (call for call in ledger.calls.values() if self.now - call.began < _CALL_SECONDS)
+        doubtful = {path for call in running for path in call.targets} | live_among(changed.keys() - excused)
         observed = []
         for path, former in changed.items():
             if path in excused:
                 ledger.pending.pop(path, None)
                 continue
-            current, copy = ledger.files.get(path), ledger.backups.copy_of(former)
+            current = ledger.files.get(path)
             observed.append(
                 Observed(
                     path,
                     what="created" if not former else "changed" if current else "deleted",
                     before=former,
                     after=current,
-                    old_copy=copy,
+                    former_text=partial(self._text_of, former),
                     keep_at=ledger.backups.place_for(path, project.relative(patterns.resolve_folders(path))),
-                    restorable=restorable and (not former or bool(copy)),
-                    certain=certain,
+                    restorable=restorable and path not in doubtful and (not former or ledger.backups.has(former)),
+                    certain=certain and path not in doubtful,
                 )
             )
         return observed
+
+    def _text_of(self, version: Version | None) -> str:
+        return os.fsdecode(self.ledger.backups.content_of(version))
+
+
+def call_key(event: BeforeCall | AfterCall) -> str:
+    return f"{event.origin.session} {event.call.id}"
 
 
 def _detaches(call: Call) -> bool:

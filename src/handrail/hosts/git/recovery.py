@@ -45,6 +45,11 @@ def way_forward(move: Move, git: Git, git_dir: Path) -> str:
     onward = f"{_FIX} on top of `git switch --detach {new}`, commit that, and move {move.branch} there."
     if is_staged:
         onward += f" Its files are checked out already; to give up, `git read-tree -m -u {new} HEAD` takes them out."
+    if autostash := git.commit("MERGE_AUTOSTASH"):  # nothing else leads to it, and the next merge would replace it
+        git.ask("stash", "store", "-m", "autostash", autostash)
+        onward += (
+            f" The uncommitted changes are in the stash list: `git stash apply {autostash[:12]}` brings them back."
+        )
     return onward
 
 

@@ -119,7 +119,7 @@ def apply_diff(process: Process, strip: str) -> None:
             )
     for old, new in re.findall(r"(?m)^rename from (.+)\nrename to (.+)", process.stdin.literal):
         process.copy(old, new, through=False)
-        process.delete(old)
+        process.delete(old, moved=True)
 
 
 def _apply_patch(process: Process) -> None:

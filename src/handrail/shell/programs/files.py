@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from handrail.model.events import UNKNOWN
 from handrail.shell.options import Options
 from handrail.shell.process import Stream
 
@@ -39,8 +40,11 @@ def _tee(process: Process) -> Stream:
 
 def _remove(process: Process) -> None:
     options = Options(process.args, "-n -s" if process.name == "shred" else "")
+    recursive = options.has("-r -R --recursive") or process.name in ("trash", "rimraf")
     for word in options.operands:
-        process.delete(word, recursive=options.has("-r -R --recursive") or process.name in ("trash", "rimraf"))
+        process.delete(word, recursive=recursive, moved=process.name == "trash")
+        if word.startswith(UNKNOWN):
+            process.sweep(word)
 
 
 def _touch(process: Process) -> None:
@@ -117,7 +121,7 @@ def _copy(process: Process) -> None:
         elif name == "mv" or process.kind(source) != "folder" or options.has("-r -R -a --recursive --archive"):
             process.copy(source, target, through=name == "cp" and not options.has("--remove-destination"))
         if name == "mv":
-            process.delete(source.rstrip("/") or source, recursive=True)
+            process.delete(source.rstrip("/") or source, recursive=True, moved=True)
 
 
 def _rsync(process: Process) -> None:
@@ -126,7 +130,12 @@ def _rsync(process: Process) -> None:
     options = Options(process.args, _RSYNC_OPTIONS)
     *sources, target = options.operands or [""]
     undecidable = "--include --filter -f --exclude-from --include-from --files-from --ignore-existing"
-    if options.has(f"-n --dry-run --list-only {undecidable}") or ":" in target.partition("/")[0]:
+    deletes = any(name.startswith("--del") for name, _ in options.given)
+    if options.has("-n --dry-run --list-only") or ":" in target.partition("/")[0]:
+        return
+    if deletes and (options.has(undecidable) or any(process.kind(source) != "folder" for source in sources)):
+        process.sweep(target)
+    if options.has(undecidable):
         return
 
     def excluded(name: str) -> bool:
@@ -137,14 +146,16 @@ def _rsync(process: Process) -> None:
         is_folder = process.kind(source) == "folder"
         nested = not source.endswith("/") and (is_folder or target.endswith("/") or process.kind(target) == "folder")
         destination = os.path.join(target, os.path.basename(source)) if nested else target
-        if is_folder and any(name.startswith("--del") for name, _ in options.given):
+        if is_folder and deletes:
             for name, _ in list(process.disk.walk(process.path(destination) or "", lambda name: not excluded(name))):
                 if not excluded(name) and not process.kind(os.path.join(source, name)):
                     process.delete(os.path.join(destination, name))
+            if process.disk.entries_left <= 0:
+                process.sweep(destination)
         if not (nested and excluded(os.path.basename(source))):
             process.copy(source, destination, through=False, skip=excluded)
             if options.has("--remove-source-files"):
-                process.delete(source, recursive=True)
+                process.delete(source, recursive=True, moved=True)
 
 
 def _output_option(process: Process) -> Stream:

@@ -61,6 +61,9 @@ def _find(process: Process) -> Stream:
     search = _Search(process)
     if "-delete" in process.args or any(map(_acts_on_files, search.commands)):
         search.run()
+        deletes = "-delete" in process.args or not {"rm", "shred", "unlink"}.isdisjoint(process.args)
+        for top in search.tops or ["."] if deletes and (search.is_unsure or process.disk.entries_left <= 0) else ():
+            process.sweep(top)
         return Stream()
     for argv in search.commands:
         process.spawn([arg.replace("{}", UNKNOWN) for arg in argv], process.cwd)
@@ -79,6 +82,7 @@ class _Search:
         self.commands: list[list[str]] = []
         self.printed: list[str] = []
         self.pruned: set[str] = set()
+        self.is_unsure = False  # of some file, it could not tell
         self.limits = {"-mindepth": 0, "-maxdepth": 1000}
         self.test: Test = self._any() if len(self.rest) < 200 else lambda _: None
 
@@ -100,7 +104,9 @@ class _Search:
         return self.printed
 
     def _visit(self, word: str, depth: int) -> None:
-        if depth >= self.limits["-mindepth"] and self.test(word) and not {"-print", "-print0"} & set(self.process.args):
+        passes = depth >= self.limits["-mindepth"] and self.test(word)
+        self.is_unsure |= passes is None
+        if passes and not {"-print", "-print0"} & set(self.process.args):
             self.printed.append(word)
 
     def _any(self) -> Test:

@@ -26,9 +26,15 @@ def _git(process: Process) -> Stream | None:
         process = process.within(folder)
     name, *args = options.operands or [""]
     process.disk.certain &= name in _READING.split() or name in _SUBCOMMANDS
-    if name in _SUBCOMMANDS and not options.has("--git-dir --work-tree") and UNKNOWN not in process.cwd:
-        return _SUBCOMMANDS[name](process.replace(name=name, args=args))
-    return None
+    asks_for_help = "-h" in (args[: args.index("--")] if "--" in args else args) and name != "grep"
+    if asks_for_help or options.has("--git-dir --work-tree") or UNKNOWN in process.cwd:
+        return None
+    process = process.replace(name=name, args=args)
+    if name not in ("status", "log", "diff", "show"):
+        from handrail.shell.programs.git_effects import note_effects
+
+        note_effects(process, _root(process) or process.cwd)
+    return _SUBCOMMANDS[name](process) if name in _SUBCOMMANDS else None
 
 
 def _root(process: Process) -> str | None:
@@ -38,6 +44,8 @@ def _root(process: Process) -> str | None:
 def _ask(process: Process, command: str, *args: str) -> list[str]:
     process.disk.entries_left -= 1000
     known = process.disk.entries_left > 0 and UNKNOWN not in "".join(args)
+    if not known and process.name not in ("ls-files", "grep", "diff", "stash"):
+        process.effect("rewrite")
     return process.disk.git_paths(process.cwd, command, *args) if known else []
 
 
@@ -82,6 +90,8 @@ def _rm(process: Process) -> None:
         by_pattern = "*" in word or process.kind(word) == "folder"
         for name in _ask(process, "ls-files", "--", word) if by_pattern else [word]:
             process.delete(name)
+    if options.has("-f --force") and not options.has("-n --dry-run"):
+        _replace_index(process, options.operands)
 
 
 def _mv(process: Process) -> None:
@@ -91,20 +101,16 @@ def _mv(process: Process) -> None:
 
 
 def _clean(process: Process) -> None:
+    """Git's own dry run says what goes: a folder stays if it holds something that is ignored."""
     options = Options(process.args, "-e --exclude")
     if options.has("-f --force") and not options.has("-n --dry-run"):
-        which = ["--others"]
-        if options.has("-X"):
-            which += ["--ignored", "--exclude-standard"]
-        elif not options.has("-x"):
-            which.append("--exclude-standard")
-        excludes = [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
-        if excludes:
-            which += excludes
-        else:
-            which.append("--directory")
-        for name in _ask(process, "ls-files", *which, "--", *options.operands):
-            process.delete(name, recursive=options.has("-d") or bool(options.operands))
+        flags = [name for name, _ in options.given if name in ("-d", "-x", "-X", "-f", "--force")]
+        flags += [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
+        if UNKNOWN in "".join((*flags, *options.operands)):
+            return process.sweep(".")
+        for name in process.disk.git_would_clean(process.cwd, *flags, "--", *options.operands):
+            process.delete(name, recursive=True)
+    return None
 
 
 def _stash(process: Process) -> None:
@@ -121,29 +127,76 @@ def _stash(process: Process) -> None:
 
 
 def _discard(process: Process) -> None:
-    """`checkout`, `restore`, `switch` and `reset --hard`, where they overwrite what is in the working tree."""
+    """`checkout`, `restore`, `switch` and `reset`, where they overwrite the working tree or the index."""
     options = Options(process.args, "-b -B -c -C -s --source --orphan")
     revisions, paths = options.values("-s --source"), options.operands
+    target = "".join(paths[:1]) or "HEAD"
+    for branch in options.values("-B -C --force-create"):
+        process.effect("ref", f"refs/heads/{branch}", target)
     if process.name == "restore":
         if options.has("-S --staged"):
+            _replace_index(process, paths)
             revisions = revisions or ["HEAD"]
             if not options.has("-W --worktree"):
                 paths = []
-    elif options.has("--hard -f --force --discard-changes") and options.separator is None:
+    elif options.has("--hard -f --force --discard-changes") and not _names_files(process, options):
+        process.effect("hard", "HEAD" if process.name == "reset" else "", target)
         revisions, paths = ["HEAD"], [":/"]
     elif process.name == "checkout" and not options.has("-b -B --orphan --ours --theirs"):
-        if options.separator is not None:
-            split = options.separator
-        elif paths and not process.kind(paths[0]):
-            split = 1  # no such file, so it names a revision
-        else:
-            split = 0
-        revisions, paths = paths[:split], paths[split:]
+        revisions, paths = _revisions_and_paths(process, options)
+        if revisions and paths:
+            _replace_index(process, paths)
     else:
+        if process.name == "reset" and not options.has("--soft --keep -p --patch"):
+            _replace_index(process, _revisions_and_paths(process, options)[1])
         paths = []
     process.disk.certain &= bool(paths)
+    _overwrite(process, revisions, paths)
+
+
+def _names_files(process: Process, options: Options) -> bool:
+    return process.name == "checkout" and bool(_revisions_and_paths(process, options)[1])
+
+
+def _revisions_and_paths(process: Process, options: Options) -> tuple[list[str], list[str]]:
+    words, split = options.operands, options.separator
+    if split is None:  # a first word that names no file is a revision
+        split = 0 if words and (process.kind(words[0]) or words[0].startswith(":") or "*" in words[0]) else 1
+    return words[:split], words[split:]
+
+
+def _replace_index(process: Process, words: list[str]) -> None:
+    from handrail.shell.programs.git_effects import pathspecs
+
+    for path in pathspecs(process, words, _root(process) or process.cwd):
+        process.effect("index", path)
+
+
+def _overwrite(process: Process, revisions: list[str], paths: list[str]) -> None:
     for path in _differing(process, revisions, paths) if paths else ():
         process.change(path, kind="checkout", through=False)
+
+
+def _checkout_index(process: Process) -> None:
+    options = Options(process.args, "--prefix")
+    if options.has("-f --force") and not options.has("--prefix --temp"):
+        _overwrite(process, [], ["."] if options.has("-a --all") else options.operands)
+
+
+def _read_tree(process: Process) -> None:
+    options = Options(process.args)
+    process.disk.certain = False
+    if options.has("--reset") and options.has("-u"):
+        process.effect("hard", "", "".join(options.operands[:1]))
+        _overwrite(process, ["HEAD"], [":/"])
+
+
+def _diff(process: Process) -> Stream:
+    _output(process)
+    options = Options(process.args)
+    if {name for name, _ in options.given} != {"--name-only"} | ({"-z"} if options.has("-z") else set()):
+        return Stream()
+    return listing(lambda: _ask(process, "diff", "--name-only", "--no-ext-diff", *options.operands))
 
 
 def _apply(process: Process) -> None:
@@ -151,6 +204,10 @@ def _apply(process: Process) -> None:
 
     options = Options(process.args, "-p --directory")
     if not options.has("--check --stat --numstat --summary --cached"):
+        if options.has("-R --reverse") and process.stdin.literal == UNKNOWN and options.operands in ([], ["-"]):
+            _overwrite(process, [], [":/"])  # as in `git diff | git apply -R`
+        elif options.has("-R --reverse"):
+            process.effect("rewrite")
         apply_diff(process.within(_root(process)).within(options.value("--directory")), options.value("-p") or "1")
 
 
@@ -170,6 +227,9 @@ _SUBCOMMANDS = {
     "stash": _stash,
     "apply": _apply,
     **dict.fromkeys(("checkout", "restore", "switch", "reset"), _discard),
-    **dict.fromkeys(("archive", "diff", "log", "show"), _output),
+    "checkout-index": _checkout_index,
+    "read-tree": _read_tree,
+    "diff": _diff,
+    **dict.fromkeys(("archive", "log", "show"), _output),
 }
 HANDLERS = {"git": _git}

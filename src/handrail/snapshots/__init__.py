@@ -1,0 +1,1 @@
+"""Copies of what has no other copy, and bringing them back."""
