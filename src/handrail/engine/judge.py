@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from handrail.model.events import AfterCall, BeforeCall, Event
+from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Event, TurnEnd
 from handrail.model.guard import load_guard
 from handrail.model.record import Record
 from handrail.model.settings import ConfiguredGuard, Policy
@@ -58,6 +58,10 @@ def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy, views: V
     if guard.cues is not None and isinstance(event, BeforeCall):
         commands = [{command.program, *command.args} for command in event.call.commands]
         return any(words.issuperset(cue) for words in commands for cue in guard.cues)
+    if guard.needs == "observed" and isinstance(event, AfterCall | BackgroundEnd | TurnEnd):
+        return bool(views.observed)
+    if guard.needs == "tasks" and isinstance(event, AfterCall):
+        return bool(event.tasks) or event.todos is not None or "task" in (event.call.command or "")
     if guard.needs == "roles":
         return bool(event.origin.role or policy.role)
     return guard.needs != "changes" or bool(event.proposed or views.observed)

@@ -179,4 +179,5 @@ GUARD = Guard(
     events=(AfterCall, Prompt, TurnEnd),
     check=check,
     trials=trials,
+    needs="tasks",
 )

@@ -186,4 +186,5 @@ GUARD = Guard(
     check=check,
     trials=trials,
     derive=with_gates,
+    needs="observed",
 )
