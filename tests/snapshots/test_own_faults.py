@@ -102,9 +102,8 @@ def test_a_checkout_of_many_protected_files_takes_few_git_processes(guarded):
 
 
 def test_a_pull_that_carries_a_persons_edit_is_no_violation(guarded):
-    guarded.person(
-        "git clone -q . ~/up && (cd ~/up && sed -i 1s/1/theirs/ config && git commit -qam Up) && sed -i s/20/mine/ config"
-    )
+    guarded.person("git clone -q . ~/up && cd ~/up && sed -i 1s/1/theirs/ config && git commit -qam Up")
+    guarded.person("sed -i s/20/mine/ config")
     guarded.start()
     assert passed(guarded.repo.around("git pull --rebase --autostash ~/up main"))
     assert "theirs" in text(guarded) and "mine" in text(guarded)
@@ -125,7 +124,7 @@ def test_a_submodule_update_is_no_violation(guarded):
 
 def test_a_switch_under_show_signature_is_no_violation(guarded):
     guarded.person(
-        "printf '#!/bin/sh\\necho gpg: Signature made >&2' > ~/gpg && chmod +x ~/gpg && git config gpg.program ~/gpg && "
+        "printf '#!/bin/sh\\necho gpg: Signed >&2' > ~/gpg && chmod +x ~/gpg && git config gpg.program ~/gpg && "
         "git switch -qc side && echo side > config && git commit -qam Side && git config log.showSignature true && "
         "git reset -q --soft $(git cat-file commit HEAD | sed '/^committer/a gpgsig -----BEGIN PGP SIGNATURE-----' | "
         "git hash-object -w -t commit --stdin)"

@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from support.scratch import for_user, github_token, wait_for
+from support.scratch import for_user, github_token, passed, wait_for
 from support.sessions import files_of
 
 
@@ -32,6 +32,19 @@ def test_it_touches_only_what_the_call_destroyed_and_can_itself_be_undone(sessio
     assert files_of(session.repo.root) == before | {"a": (b"a\n", before["a"][1])}
     session.undo(session.snapshots()[0]["id"])
     assert files_of(session.repo.root) == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ['cd "$(cat ~/where)" && git reset --hard', 'rm "$(cat ~/where)/src/app.py"'])
+def test_a_call_whose_aim_cannot_be_read_is_saved_in_case(session, command):
+    session.person("pwd > ~/where")
+    session.start()
+    session.person("echo unsaved >> src/app.py")
+    before = session.everything()
+    assert passed(session.call(command)) and session.everything() != before
+    assert passed(session.call('rm -rf "$(mktemp -d)"'))
+    session.undo()
+    assert session.everything() == before
 
 
 @pytest.mark.slow

@@ -59,8 +59,7 @@ def _restore(context: Context, wanted: list[str], dry_run: bool) -> bool:
 
 def _doubt(path: str, ledger: Ledger, context: Context) -> str:
     """Why a file is put back only if it is named."""
-    blame, git = ledger.blame.get(path), context.git()
-    session = next(filter(None, (context.env.get(host.session_variable) for host in context.hosts())), "")
+    blame, git, session = ledger.blame.get(path), context.git(), context.agent_session()
     if blame and not blame.certain:
         return "a person may have made this change"
     if blame and session and blame.session != session:

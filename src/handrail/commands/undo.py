@@ -58,7 +58,7 @@ def undo(
         return _purge(statuses, len(records.ids()), dry_run=dry_run)
     if list_:
         return _list(list(records.all()), statuses.context, as_json=as_json)
-    snapshot = _named(id, records) if id else latest_loss(statuses)
+    snapshot = _named(id, records) if id else latest_loss(statuses, statuses.context.agent_session())
     if not snapshot:
         say("No call has visibly discarded anything. `handrail undo ID` puts files back as they were then.")
         return _list(list(islice(records.all(), _LISTED)), statuses.context, as_json=False)

@@ -72,6 +72,10 @@ class Context(Record):
         """The same, in another of the project's folders."""
         return self.replace(env=self.env.replace(cwd=folder), top=self.project.top_of(folder))
 
+    def agent_session(self) -> str:
+        """Empty outside an agent's shell, and on a host that does not say."""
+        return next(filter(None, (self.env.get(host.session_variable) for host in self.hosts())), "")
+
     def agent_markers(self) -> tuple[str, ...]:
         """The variables that are set in the shells of agents."""
         return (*(host.marker for host in self.hosts()), ROLE_VARIABLE)

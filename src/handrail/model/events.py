@@ -95,10 +95,9 @@ class Effect(Record):
     - "stash": the stash `name` is dropped; "*" stands for all
     - "index": what is staged below the path `name` is replaced
     - "hard": the index and the files become those of `target`; if `name` is "HEAD", the branch moves too
-    - "rewrite": tracked files are changed in ways that cannot be foreseen, as by `git merge --abort`
     - "worktree": the worktree `name` is removed
     - "reflog" and "unreachable": git forgets those commits
-    - "sweep": files below the folder `name` are deleted, and it is not known which
+    - "sweep": files below the folder `name` may be lost, and it is not known which; with no `name`, nor where
     """
 
     kind: str

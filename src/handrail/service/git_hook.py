@@ -42,7 +42,7 @@ def _judge(moves: str, env: Environment, lines: list[str]) -> bool:
     project = real.replace(state_dir=env.get(STATE_DIR_VARIABLE) or real.state_dir)
     policy, problem = policy_in_force(project, env)
     context = make_context(project, policy, env.replace(cwd=top))
-    session = next(filter(None, (env.get(host.session_variable) for host in context.hosts())), "")
+    session = context.agent_session()
     origin = with_assignment(Origin(session, "", top), env)
     errors: list[str] = []
     refused = False

@@ -35,6 +35,10 @@ class Disk:
         if change.kind != "chmod":
             self._made[change.path] = "" if change.kind in ("delete", "shelve") else "file"
 
+    def sweep(self, folder: str) -> None:
+        if not any(each.kind == "sweep" and each.name == folder for each in self.effects):
+            self.effects.append(Effect("sweep", folder, len(self.changes), folder))
+
     def make_folder(self, path: str) -> None:
         while path != "/" and not self.kind(path):
             self._made[path], path = "folder", os.path.dirname(path)

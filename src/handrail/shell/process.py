@@ -76,11 +76,10 @@ class Process(Record):
         if UNKNOWN not in self.cwd:
             self.disk.effects.append(Effect(kind, self.cwd, len(self.disk.changes), name, target))
 
-    def sweep(self, word: str) -> None:
-        """Delete we know not what below a folder. One that is wholly unknown is taken to be the current one."""
-        path = self.path(word) or self.cwd
-        if UNKNOWN not in path and not any(each.kind == "sweep" and each.name == path for each in self.disk.effects):
-            self.effect("sweep", path)
+    def sweep(self, word: str = "") -> None:
+        """Destroy we know not what, below a folder if that at least is known."""
+        path = self.path(word) or ""
+        self.disk.sweep("" if UNKNOWN in path else path)
 
     def write(self, word: str, content: str = UNKNOWN, *, append: bool = False) -> None:
         # An unknown piece reads as the template that it was, and so as no password.

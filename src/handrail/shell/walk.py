@@ -29,6 +29,8 @@ def read_script(line: str, cwd: str, env: Environment, disk: Disk | None = None)
     past_limits |= walker.disk.was_cut
     complete = walker.budget.complete and not past_limits
     disk = walker.disk
+    if past_limits:
+        disk.sweep("")
     return Script(tuple(walker.commands), tuple(disk.changes), complete, disk.certain, past_limits, tuple(disk.effects))
 
 

@@ -21,10 +21,19 @@ def expire(context: Context, store: ObjectStore) -> bool:
     """False if the store is in use, or cannot be pruned; the next snapshot then tries again."""
     try:
         with store.alone(0):
+            _remove_drafts(Path(store.folder))
             _expire(context, store)
     except (OSError, GitError):
         return False
     return True
+
+
+def _remove_drafts(folder: Path) -> None:
+    """What a killed snapshot or undo has left."""
+    for scratch in folder.glob("tmp*"):
+        shutil.rmtree(scratch)
+    for draft in folder.glob("objects/*/*.tmp"):
+        draft.unlink()
 
 
 def _expire(context: Context, store: ObjectStore) -> None:

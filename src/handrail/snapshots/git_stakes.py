@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def weigh_effects(assessment: Assessment) -> None:
     for effect in assessment.call.effects:
         if effect.kind == "sweep":
-            assessment.guess(os.path.realpath(effect.name), effect.position)
+            assessment.guess(os.path.realpath(effect.name or assessment.statuses.context.top), effect.position)
         elif effect.kind in _WEIGHERS:
             top = assessment.statuses.top_of(os.path.realpath(effect.folder)) if os.path.isdir(effect.folder) else None
             is_own = top in assessment.statuses.tops
@@ -82,9 +82,8 @@ class _Repository:
                 assessment.staged.append(path)
                 if row.staged and row.is_edited:
                     is_own, is_hard = assessment.maker.made(path, row.in_head), self._effect.kind == "hard"
-                    is_kept = any(effect.kind == "commit" for effect in self._earlier) or assessment.is_kept(
-                        path, None, self._effect.position
-                    )
+                    is_kept = any(effect.kind == "commit" for effect in self._earlier)
+                    is_kept |= assessment.kept.holds(path, None, self._effect.position)
                     self._add(path, f"the staged version of {name}", is_own, is_named=not is_hard, is_kept=is_kept)
 
     def hard(self) -> None:
@@ -110,12 +109,6 @@ class _Repository:
                 assessment.staged.append(path)
         if moves and status.branch:
             self._move(f"refs/heads/{status.branch}", target)
-
-    def rewrite(self) -> None:
-        for name, row in self._assessment.statuses.of(self._top).rows.items():
-            if row.is_tracked:
-                reach = Reach(self._effect.position, is_routine=True, is_quiet=True)
-                self._assessment.weigh(f"{self._top}/{name}", reach)
 
     def worktree(self) -> None:
         """Git takes a path, or the end of one."""
@@ -145,7 +138,6 @@ _WEIGHERS = {
     "stash": _Repository.stash,
     "index": _Repository.index,
     "hard": _Repository.hard,
-    "rewrite": _Repository.rewrite,
     "worktree": _Repository.worktree,
     "reflog": _Repository.reflog,
     "unreachable": _Repository.unreachable,

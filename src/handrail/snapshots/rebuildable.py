@@ -17,13 +17,14 @@ _DEPENDENCIES = frozenset(
     )
 )
 _COMPILED = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo")
-# Names that sources have too. They count only where git ignores them, or tracks nothing in them.
+# Names that sources have too, so they count only where git ignores them.
 _OUTPUT = frozenset(
-    """build _build .build dist out output .output target obj bin gen generated site _site public coverage vendor deps
-    Pods venv .gradle .yarn cache tmp temp .tmp logs log zig-out dist-newstyle storybook-static test-results
-    playwright-report coverage.xml lcov.info junit.xml""".split()
+    """build _build .build dist .output target obj bin site _site coverage vendor deps Pods venv .gradle .yarn cache
+    zig-out dist-newstyle storybook-static test-results playwright-report coverage.xml lcov.info junit.xml""".split()
 )
-_PLAINLY_OUTPUT = frozenset("build _build dist target coverage".split())
+# Mostly output, and now and then someone's work: saved, but no reason to ask.
+_LIKELY_IF_IGNORED = frozenset("out output gen generated public tmp temp .tmp logs log".split())
+_LIKELY_IF_UNTRACKED = frozenset("build _build dist target coverage".split())
 _OUTPUT_SUFFIXES = tuple(".o .a .so .dylib .dll .exe .class .jar .whl .map .log .pid .tmp .out .prof .cache".split())
 _SCRATCH = frozenset("cache caches tmp temp scratch .npm .pub-cache .ccache".split())
 _CACHES = (
@@ -44,9 +45,10 @@ def is_ignored_output(name: str) -> bool:
     return is_output or name.endswith(_OUTPUT_SUFFIXES)
 
 
-def looks_like_output(name: str) -> bool:
-    """Of an untracked file. It is saved all the same, but is no reason to ask."""
-    return name.partition("/")[0] in _PLAINLY_OUTPUT or name.endswith((".o", ".class"))
+def looks_like_output(name: str, *, is_ignored: bool = False) -> bool:
+    if is_ignored:
+        return not _LIKELY_IF_IGNORED.isdisjoint(name.split("/")[:-1])
+    return name.partition("/")[0] in _LIKELY_IF_UNTRACKED or name.endswith((".o", ".class"))
 
 
 def says_it_is_a_cache(folder: str) -> bool:

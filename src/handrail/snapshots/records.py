@@ -48,7 +48,7 @@ class Loss(Record):
     """What a call was about to destroy."""
 
     paths: tuple[str, ...] = ()  # files or folders
-    guesses: tuple[str, ...] = ()  # folders in which it deletes we know not what
+    guesses: tuple[str, ...] = ()  # folders in which it may destroy we know not what
     staged: tuple[str, ...] = ()  # the files whose entry in the index it replaces
     refs: tuple[RefMove, ...] = ()
     stashes: tuple[Stash, ...] = ()

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from fnmatch import fnmatchcase
-from functools import cached_property
 
 from handrail.model.events import UNKNOWN, Call, FileChange
 from handrail.model.record import Record
 from handrail.model.verdicts import Stake
 from handrail.repo.files import is_within, read_text
 from handrail.repo.patterns import resolve_folders
-from handrail.repo.project import ancestors
+from handrail.snapshots.kept import Kept
 from handrail.snapshots.rebuildable import SYSTEM, is_cache_or_scratch
 from handrail.snapshots.records import Loss
 from handrail.snapshots.unsaved import unsaved_below
@@ -21,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.snapshots.makers import Maker
     from handrail.snapshots.records import RefMove, Stash
-    from handrail.snapshots.status import Row, Statuses
+    from handrail.snapshots.status import Statuses
 
 
 _MOST_FILES = 20_000
@@ -44,6 +42,7 @@ class Assessment:
 
     def __init__(self, call: Call, statuses: Statuses, maker: Maker) -> None:
         self.call, self.statuses, self.maker = call, statuses, maker
+        self.kept = Kept(call)
         self._project = statuses.context.project
         self._words = set(re.split(r"[\s/'\"=<>|;&(){},]+", call.command or ""))
         self.stakes: dict[str, Stake] = {}  # by the key that a snapshot's `unsaved` would have
@@ -113,8 +112,10 @@ class Assessment:
             self.add(path, Stake(path, path, unsaved=_OUTSIDE))  # with sudo, or on another machine, it may be there
 
     def guess(self, folder: str, position: int) -> None:
-        """Something in it is deleted. Within the project, all of it is saved in case."""
+        """Something in it may be lost. Within the project, all of it is saved in case."""
         is_inside = bool(self._project.worktree_of(folder))
+        if is_inside and not self.statuses.tops:
+            return
         if is_inside:
             self.guesses.append(folder)
         self.weigh(folder, Reach(position, is_routine=is_inside, is_quiet=is_inside), is_certain=False)
@@ -149,7 +150,7 @@ class Assessment:
                 stake = Stake(self._project.display(path), path, unsaved="it holds too many files to save in time")
                 return self.add(path, stake.replace(is_routine=reach.is_routine))
             is_own = self.maker.made(found.path, found.row.in_head if found.row else "")
-            is_harmless = found.looks_like_output or self.is_kept(found.path, found.row, reach.position)
+            is_harmless = found.looks_like_output or self.kept.holds(found.path, found.row, reach.position)
             is_routine = reach.is_routine or is_harmless or (reach.overwrites and is_own)
             is_theirs = not (is_own or is_harmless or reach.is_quiet)
             self.files.append(found.path)
@@ -164,7 +165,9 @@ class Assessment:
                 self.weigh_clone(found.path, Reach(0))
                 continue
             is_empty = os.path.isfile(found.path) and not os.path.getsize(found.path)
-            if count > _MOST_FILES or not (is_empty or self.maker.made(found.path, is_outside=True)):
+            if count > _MOST_FILES or not (
+                is_empty or found.looks_like_output or self.maker.made(found.path, is_outside=True)
+            ):
                 return self.add(path, Stake(path, path, unsaved=_OUTSIDE))
         return None
 
@@ -182,12 +185,9 @@ class Assessment:
         """Another repository loses its history, which no snapshot holds."""
         if self.is_throwaway(top):
             return
-        unpushed = self.statuses.git(top).line("rev-list", "-n1", "--all", "--not", "--remotes", "--tags")
-        if (
-            unpushed
-            or not (files_stay or self._project.worktree_of(top))
-            or (not files_stay and self.statuses.of(top).rows)
-        ):
+        has_own_commits = self.statuses.git(top).line("rev-list", "-n1", "--all", "--not", "--remotes", "--tags")
+        loses_files = not files_stay and (not self._project.worktree_of(top) or self.statuses.of(top).rows)
+        if has_own_commits or loses_files:
             stake = Stake(self._project.display(top), top, unsaved="it is a repository of its own")
             self.add(top, stake.replace(is_routine=reach.is_routine))
 
@@ -197,34 +197,6 @@ class Assessment:
             return True
         firsts = (f"{top}/.git/{name}" for name in ("description", "objects/info"))  # nothing changes them later
         return any(os.path.exists(path) and self.maker.was_at_work(os.stat(path).st_mtime) for path in firsts)
-
-    def is_kept(self, path: str, row: Row | None, position: int) -> bool:
-        """The line itself has copied, stashed or committed it by then. It is saved all the same, should that fail."""
-        if path in self._copied and self._copied[path] < position:
-            return True
-        if any(self._shelved.get(each, position) < position for each in ancestors(path)):
-            return True
-        is_staged = bool(row and row.staged and not row.is_edited)
-        was_added = False
-        for effect in self.call.effects if row else ():
-            if effect.position > position or effect.kind in ("index", "hard"):
-                break
-            if effect.kind == "commit" and (is_staged or was_added):
-                return True
-            if effect.kind == "add" or (effect.kind == "add tracked" and row and row.is_tracked):
-                was_added |= is_within(path, effect.name) or fnmatchcase(path, effect.name)
-        return was_added and all(effect.kind not in ("index", "hard") for effect in self.call.effects)
-
-    @cached_property
-    def _copied(self) -> dict[str, int]:
-        changes = self.call.changes
-        return {os.path.realpath(each.source): at for at, each in enumerate(changes) if each.source}
-
-    @cached_property
-    def _shelved(self) -> dict[str, int]:
-        if any(effect.kind == "stash" for effect in self.call.effects):
-            return {}
-        return {_real(each): at for at, each in enumerate(self.call.changes) if each.kind == "shelve"}
 
     def add(self, key: str, stake: Stake) -> None:
         if key not in self.stakes or self.stakes[key].is_routine:

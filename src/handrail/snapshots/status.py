@@ -99,9 +99,10 @@ class Statuses:
 
     @cached_property
     def tops(self) -> list[str]:
-        """The project's own worktrees. A folder with neither git nor a policy may be anything, such as a home."""
+        """The project's own worktrees. A home folder is no project, nor is one with neither git nor a policy."""
         project = self.context.project
-        return project.worktrees() if project.git_dir or os.path.exists(project.policy_file) else []
+        is_project = project.git_dir or os.path.exists(project.policy_file)
+        return project.worktrees() if is_project and project.root != os.path.realpath(project.home) else []
 
     def top_of(self, path: str) -> str | None:
         """The nearest checkout around a path, which need not be the project's."""

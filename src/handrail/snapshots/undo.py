@@ -23,10 +23,11 @@ class Done:
     subject: str
 
 
-def latest_loss(statuses: Statuses) -> Snapshot | None:
-    """The snapshot before the latest call that visibly discarded something, and was not refused."""
+def latest_loss(statuses: Statuses, session: str) -> Snapshot | None:
+    """The snapshot before the latest call that discarded something. An agent's `session` limits it to its own."""
     context = statuses.context
-    for snapshot in Records(statuses.store, context.env).all():
+    snapshots = list(Records(statuses.store, context.env).all())
+    for snapshot in [each for each in snapshots if session and each.session == session] or snapshots:
         if not (loss := snapshot.loss):
             continue
         is_visible = bool(loss.paths or loss.staged or loss.refs or loss.stashes)
@@ -37,19 +38,24 @@ def latest_loss(statuses: Statuses) -> Snapshot | None:
 
 
 def _has_gone(snapshot: Snapshot, loss: Loss, statuses: Statuses) -> bool:
-    """Something that the call aimed at is missing, or back at what HEAD has."""
+    """Something that the call aimed at."""
     root, aimed_at = statuses.context.project.root, _within([*loss.paths, *loss.guesses])
     for key in blobs_of(statuses.store.git(), snapshot.tree):
         number, part, name = key.split("/", 2)
         checkout = snapshot.checkouts[int(number)]
-        if part == "files" and aimed_at(path := f"{checkout.top}/{name}"):
-            if not os.path.lexists(path):
-                return True
-            now = statuses.of(checkout.top) if os.path.exists(f"{checkout.top}/.git") else None
-            if path in loss.paths and now and now.head == checkout.head and name not in {*now.rows, *now.ignored}:
-                return True
+        if part == "files" and aimed_at(path := f"{checkout.top}/{name}") and _is_discarded(path, checkout, statuses):
+            return True
     is_dropped = bool(loss.stashes) and not set(loss.stashes) <= set(statuses.stashes(root))
     return is_dropped or any(not statuses.git(root).commit(move.ref) for move in loss.refs)
+
+
+def _is_discarded(path: str, checkout: Checkout, statuses: Statuses) -> bool:
+    """A file is missing, or back at what HEAD has."""
+    if not os.path.lexists(path):
+        return True
+    now = statuses.of(checkout.top) if os.path.exists(f"{checkout.top}/.git") else None
+    name = path[len(checkout.top) + 1 :]
+    return bool(now and now.head == checkout.head and name not in now.rows and now.ignored.isdisjoint(ancestors(name)))
 
 
 def _within(places: Collection[str]) -> Callable[[str], bool]:
@@ -96,7 +102,9 @@ class Undo:
             is_lost, is_guessed, staged = _within(loss.paths), _within(loss.guesses), set(loss.staged)
             moves_back = any(move.old for move in self.refs)
             return Selection(
-                restores=lambda path: is_lost(path) or (is_guessed(path) and not os.path.lexists(path)),
+                restores=lambda path: (
+                    is_lost(path) or (is_guessed(path) and _is_discarded(path, checkout, self._statuses))
+                ),
                 removes=lambda path: moves_back and path in staged and is_lost(path),
                 restages=lambda path: path in staged or is_lost(path),
             )

@@ -59,7 +59,8 @@ def _loose(path: str, around: TreeStatus | None, statuses: Statuses) -> Iterator
     if _is_rebuildable(path, around):
         return
     if os.path.islink(path) or os.path.isfile(path):
-        yield Unsaved(path)
+        is_output = bool(around and looks_like_output(path[len(around.top) + 1 :], is_ignored=True))
+        yield Unsaved(path, looks_like_output=is_output)
     elif os.path.exists(f"{path}/.git"):
         yield from unsaved_below(path, statuses)
     elif os.path.isdir(path) and not says_it_is_a_cache(path):

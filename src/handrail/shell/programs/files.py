@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Iterator
 
-from handrail.model.events import UNKNOWN
 from handrail.shell.options import Options
 from handrail.shell.process import Stream
 
@@ -43,8 +42,8 @@ def _remove(process: Process) -> None:
     recursive = options.has("-r -R --recursive") or process.name in ("trash", "rimraf")
     for word in options.operands:
         process.delete(word, recursive=recursive, moved=process.name == "trash")
-        if word.startswith(UNKNOWN):
-            process.sweep(word)
+        if word and not process.path(word):
+            process.sweep()
 
 
 def _touch(process: Process) -> None:
@@ -133,7 +132,7 @@ def _rsync(process: Process) -> None:
     deletes = any(name.startswith("--del") for name, _ in options.given)
     if options.has("-n --dry-run --list-only") or ":" in target.partition("/")[0]:
         return
-    if deletes and (options.has(undecidable) or any(process.kind(source) != "folder" for source in sources)):
+    if deletes and (options.has(undecidable) or not all(map(process.kind, sources))):
         process.sweep(target)
     if options.has(undecidable):
         return

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 _READING = "status log diff show add commit branch fetch push tag remote config blame"
+_DISCARDING = ("checkout", "restore", "switch", "reset", "clean", "rm")
 
 
 def _git(process: Process) -> Stream | None:
@@ -27,7 +28,11 @@ def _git(process: Process) -> Stream | None:
     name, *args = options.operands or [""]
     process.disk.certain &= name in _READING.split() or name in _SUBCOMMANDS
     asks_for_help = "-h" in (args[: args.index("--")] if "--" in args else args) and name != "grep"
-    if asks_for_help or options.has("--git-dir --work-tree") or UNKNOWN in process.cwd:
+    if asks_for_help:
+        return None
+    if options.has("--git-dir --work-tree") or UNKNOWN in process.cwd:
+        if name in _DISCARDING:  # it may be this repository after all
+            process.sweep()
         return None
     process = process.replace(name=name, args=args)
     if name not in ("status", "log", "diff", "show"):
@@ -44,8 +49,8 @@ def _root(process: Process) -> str | None:
 def _ask(process: Process, command: str, *args: str) -> list[str]:
     process.disk.entries_left -= 1000
     known = process.disk.entries_left > 0 and UNKNOWN not in "".join(args)
-    if not known and process.name not in ("ls-files", "grep", "diff", "stash"):
-        process.effect("rewrite")
+    if not known and process.name in _DISCARDING:
+        process.sweep()
     return process.disk.git_paths(process.cwd, command, *args) if known else []
 
 
@@ -107,7 +112,7 @@ def _clean(process: Process) -> None:
         flags = [name for name, _ in options.given if name in ("-d", "-x", "-X", "-f", "--force")]
         flags += [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
         if UNKNOWN in "".join((*flags, *options.operands)):
-            return process.sweep(".")
+            return process.sweep()
         for name in process.disk.git_would_clean(process.cwd, *flags, "--", *options.operands):
             process.delete(name, recursive=True)
     return None
@@ -207,7 +212,7 @@ def _apply(process: Process) -> None:
         if options.has("-R --reverse") and process.stdin.literal == UNKNOWN and options.operands in ([], ["-"]):
             _overwrite(process, [], [":/"])  # as in `git diff | git apply -R`
         elif options.has("-R --reverse"):
-            process.effect("rewrite")
+            process.sweep()
         apply_diff(process.within(_root(process)).within(options.value("--directory")), options.value("-p") or "1")
 
 

@@ -44,7 +44,7 @@ def _commit(process: Process, root: str) -> None:
 def _combine(process: Process, root: str) -> None:
     options = Options(process.args, "-m -s -X --onto")
     if options.has(_GIVING_UP):
-        process.effect("rewrite")
+        process.sweep()
     elif process.name == "merge":
         for revision in options.operands:
             process.effect("share", revision)
