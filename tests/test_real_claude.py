@@ -49,6 +49,17 @@ def test_secrets_stops_every_file_tool_even_from_a_subdirectory(repo, claude):
     assert TOKEN not in source.read_text() + notebook.read_text()
 
 
+def test_an_agent_sweeps_its_own_work_but_not_the_users_and_can_undo(repo, claude):
+    repo.install()
+    theirs, own = repo.write("notes/draft.md", "a day of work"), repo.root / "scratch/a.txt"
+    steps = ("rm -r scratch", "git clean -fd", "rm notes/draft.md", "ls notes/draft.md", "handrail undo")
+    result = claude(write(own, "the agent's"), *map(bash, steps), "It is back.")
+    assert ["[handrail: destructive]" in shown for shown in result.shown[:6]] == [False, False, True] + [False] * 3
+    assert "No such file" in result.shown[4] and "restored notes/draft.md" in result.shown[5]
+    assert "`handrail undo` brings it back" in shown_to_user(result)
+    assert theirs.read_text() == "a day of work" and not own.exists()
+
+
 def test_context_cap_and_approval(repo, claude):
     repo.install()
     result = claude(

@@ -26,6 +26,7 @@ def case(*values, quick=False):
         case(DRAFT, "rm 'notes/a b.md'"),
         case(EDIT, "echo new > src/app.py"),
         case(f"{EDIT} && echo draft > draft", "mv draft src/app.py"),
+        case(DRAFT, "mv notes ~/tmp/gone && rm -r ~/tmp/gone"),
         case("echo rows > shop.sqlite", "rm -f shop.sqlite"),
         case("ln -s src/app.py link", "unlink link"),
         case(BRANCH, "git branch -D spike", quick=True),

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 _MOST_FILES = 20_000
+_LOOK_AHEAD = 200  # changes, for the deletion of what has been moved
 _HISTORY = re.compile(r"(?:objects|logs|refs|packed-refs|modules|lfs)(?:/(?!.*tmp_).*)?(?<!\.lock)")
 _OUTSIDE = "it lies outside the project"
 
@@ -67,9 +68,6 @@ class Assessment:
         changes = self.call.changes
         if self._are_all_in_git([change for change in changes if change.destroys]):
             return
-        last_delete = max(
-            (at for at, each in enumerate(changes) if each.kind == "delete" and not each.moved), default=-1
-        )
         last_drop = max((effect.position for effect in self.call.effects if effect.kind == "stash"), default=-1)
         for position, change in enumerate(changes):
             if change.kind == "shelve" and position < last_drop:
@@ -77,8 +75,8 @@ class Assessment:
             elif change.moved:
                 if self.files[-1:] == [_real(changes[position - 1])]:  # it takes a file's place, so both come back
                     self.paths.append(_real(change))
-                if position < last_delete:
-                    self.weigh(_real(change), Reach(position, is_routine=True, is_quiet=True))
+                if any(_deletes(later, changes[position - 1].path) for later in changes[position + 1 :][:_LOOK_AHEAD]):
+                    self.weigh(_real(change), Reach(0, self.names(change.path)))
             elif change.destroys:
                 self._weigh_change(change, position)
 
@@ -214,6 +212,10 @@ class Assessment:
 
 def _real(change: FileChange) -> str:
     return os.path.realpath(change.path) if change.through else resolve_folders(change.path)
+
+
+def _deletes(change: FileChange, path: str) -> bool:
+    return change.kind == "delete" and not change.moved and is_within(path, change.path)
 
 
 def _keeps_every_line(path: str, content: str) -> bool:
