@@ -19,6 +19,7 @@ from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from handrail.service import snapshots
 from handrail.service.hook import answer
 from handrail.store.database import MOST_BYTES
 from support.in_process import receive
@@ -71,6 +72,7 @@ class Agent:
     def run(self, progress, results):
         os.environ.clear()
         os.environ.update(self.repo.env)
+        snapshots.TIMER_SECONDS = float("inf")  # at this pace it would be due at every event; the real hooks keep it
         end, clock = time.time(), time.time
         time.time = lambda: min(clock(), end - SECONDS * (1 - self.tally["events"] / self.events))
         while self.tally["events"] < self.events:
