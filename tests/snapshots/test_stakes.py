@@ -132,6 +132,17 @@ def test_what_cannot_be_saved_asks(session, setup, command, reason):
     assert is_stopped(reply) and reason in json.loads(reply.stdout)["hookSpecificOutput"]["permissionDecisionReason"]
 
 
+def test_a_write_over_a_persons_work_is_saved_and_never_asks(session):
+    session.person(EDIT)
+    session.start()
+    assert passed(session.repo.before_write("src/app.py", "one\nmore\nunsaved\n"))
+    reply = session.repo.before_write("src/app.py", "new\n")
+    assert not is_stopped(reply) and "src/app.py" in for_user(reply)
+    session.repo.write("src/app.py", "new\n")
+    session.undo()
+    assert (session.repo.root / "src/app.py").read_text() == "one\nunsaved\n"
+
+
 def test_the_agents_own_work_may_be_swept_and_is_saved(session):
     session.start()
     session.call(f"{DRAFT} && {EDIT} && echo x > ~/mine")

@@ -35,13 +35,13 @@ class Move:
     def relocate(self, text: str) -> str:
         return self._mention.sub(lambda _: str(self.target), text)
 
-    def copy(self, name: str, *, installed: bool = False) -> None:
+    def copy(self, name: str, *, installed: bool = False, follow: bool = False) -> None:
         """A file, link or folder. What is in the target already stays.
 
-        Only what is `installed` may go on pointing out of the project, as an environment does at its interpreter.
+        With `follow`, a link that leads out of the project becomes a copy, so that nothing is written through it.
         """
         (self.target / name).parent.mkdir(parents=True, exist_ok=True)
-        self._copy(str(self.source / name), str(self.target / name), installed)
+        self._copy(str(self.source / name), str(self.target / name), installed, follow)
 
     def carry_dependencies(self, tree: Tree) -> None:
         for name in installed_folders(tree):
@@ -62,10 +62,10 @@ class Move:
             if path.resolve() == path and path.is_file() and path.stat().st_size <= _LARGEST_SCRIPT:
                 yield path
 
-    def _copy(self, source: str, target: str, installed: bool) -> None:
+    def _copy(self, source: str, target: str, installed: bool, follow: bool) -> None:
         if time.monotonic() > self._deadline:
             raise OutOfTime
-        if os.path.islink(source) and (installed or not self._leads_out(source)):
+        if os.path.islink(source) and not (follow and self._leads_out(source)):
             if not os.path.lexists(target):
                 os.symlink(self._link_target(source), target)
         elif os.path.isdir(source):
@@ -75,7 +75,7 @@ class Move:
             )
             for name in os.listdir(source):
                 if name not in skipped:
-                    self._copy(f"{source}/{name}", f"{target}/{name}", installed)
+                    self._copy(f"{source}/{name}", f"{target}/{name}", installed, follow)
         elif os.path.isfile(source) and not os.path.lexists(target):
             shutil.copy2(source, target)  # never a hard link, through which a gate would write to the original
 

@@ -80,7 +80,7 @@ def prepare(root: Path, tree: Tree, deadline: float = float("inf")) -> Workspace
         move = Move(source.top, root, deadline)
         move.carry_dependencies(source)
         for name in (*source.ignored_inputs(inputs), *source.extras(settings.copy_)):
-            move.copy(name)
+            move.copy(name, installed=True, follow=True)
     moves = [Move(source.top, root) for source in sources]
     if settings.setup or any(re.search(_INSTALLERS, gate.run) for gate in gates):
         moves += _carry_environments(root, moves, context.env, deadline)

@@ -8,6 +8,14 @@ from handrail.model.record import Record
 from handrail.model.settings import Policy
 from handrail.store.documents import Document
 
+# The first release took the shipped rules for settings of `destructive`. These are its digests, with their modes.
+_WITH_SHIPPED_RULES = {
+    "6870d0fda5c992dcefb35667fa9ca003": "block",
+    "28d2976e31fd374e50869c7addbbf48a": "ask",
+    "30683634d0f6ed85578e4677a997d9b2": "warn",
+    "e2398b59096cf3a07bf4a2e8732c78f5": "off",
+}
+
 
 class _Proven(Record):
     status: str
@@ -29,10 +37,14 @@ def last_proof(context: Context, name: str) -> tuple[str, float | None]:
     proof = (_document(context).read() or _Proofs({})).proofs.get(name)
     if not proof:
         return UNPROVEN, None
-    return proof.status if proof.of == _of(name, context.policy) else STALE, proof.time
+    return proof.status if _WITH_SHIPPED_RULES.get(proof.of, proof.of) == _of(
+        name, context.policy
+    ) else STALE, proof.time
 
 
 def _of(name: str, policy: Policy) -> str:
+    if name == "destructive":
+        return policy.guards[name].mode
     if name in policy.guards:
         return digest(policy.guards[name].table)
     if name == "snapshots":

@@ -32,6 +32,7 @@ class Maker:
         self.document = Document(context.project.state_dir, f"{log.stem}.json", SessionNotes, context.env)
         self.notes = self.document.read() or SessionNotes()
         self._inodes = {each.inode for each in self.notes.theirs.values()}
+        self.saw_the_start = False  # of the session, or of a turn. Without that, anything may be the agent's
         self.ended: set[str] = set()  # the calls that are known to have run
         self._found: dict[str, list[float]] = {}  # when each file had last changed, before a call changed it
         began, spans = {}, []
@@ -41,6 +42,8 @@ class Maker:
             elif what == "ended":
                 self.ended.add(subject)
                 spans.append((began.pop(subject, when), when))
+            elif what == "heard":
+                self.saw_the_start = True
             elif what == "wrote":
                 spans.append((when, when))
             elif what == "found":

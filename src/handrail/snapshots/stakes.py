@@ -105,7 +105,9 @@ class Assessment:
             return
         is_named = self.names(change.path) and not (change.tree and os.path.isdir(path))
         is_routine = change.in_place or (overwrites and self.call.command is None)
-        self.weigh(path, Reach(position, is_named, is_routine, overwrites, is_quiet=change.in_place))
+        # Rewriting a file is everyday work, so the user hears of it only if it is sure to have been theirs.
+        is_quiet = change.in_place or (overwrites and is_named and not self.maker.saw_the_start)
+        self.weigh(path, Reach(position, is_named, is_routine, overwrites, is_quiet))
         if change.tree and not os.path.lexists(path) and self._is_system(path):
             self.add(path, Stake(path, path, unsaved=_OUTSIDE))  # with sudo, or on another machine, it may be there
 
@@ -124,6 +126,8 @@ class Assessment:
         is_inside = any(is_within(path, top) for top in tops)
         if is_within(history, path) and (is_certain or not is_inside):
             self.add(path, Stake(path, path, unsaved="it holds the whole repository, and the snapshots too"))
+        elif is_certain and is_within(os.path.realpath(project.home), path):
+            self.add(path, Stake(path, path, unsaved="it holds the home folder"))
         elif "/.git/" in f"{path}/" and not (self._is_scratch(path) and not is_inside):
             self._weigh_git_folder(path, reach)
         elif is_inside:
