@@ -415,9 +415,14 @@ def test_a_killed_crew_goes_on_with_its_commits_its_loose_work_and_its_spending(
     assert printed(upgraded, "crew", "status")[1]["cost"] == spent + 0.5  # the role and its reviewer
 
 
+def changes_no_hook(said):
+    """The skill alone is new, since it teaches today's commands."""
+    return [line.rpartition("/")[2] for line in said.splitlines() if line.startswith("would ")] == ["SKILL.md"]
+
+
 def test_neither_init_nor_a_new_session_finds_a_hook_to_change(upgraded):
     before = files(upgraded), git_scripts(upgraded)
-    assert "in place already" in succeed(upgraded, "init", *HOSTS, "--sandbox", "--dry-run")
+    assert changes_no_hook(succeed(upgraded, "init", *HOSTS, "--sandbox", "--dry-run"))
     assert upgraded.hook("SessionStart.startup", session_id="new").returncode == 0
     assert (files(upgraded), git_scripts(upgraded)) == before
 
@@ -437,7 +442,7 @@ def test_hooks_of_another_scope_block_need_no_change_and_go_with_the_starter_pol
     for host, name in SETTINGS.items():
         settings = (old.home if scope == "user" else old.root) / name.replace(".local", "")
         assert "[handrail: secrets]" in through_installed_hook(old, host, settings, f"echo {github_token()} > key")
-    assert "in place already" in succeed(old, "init", *options, "--dry-run")
+    assert changes_no_hook(succeed(old, "init", *options, "--dry-run"))
     succeed(old, "uninstall", "--scope", scope)
     assert files(old) == before
 
@@ -448,7 +453,7 @@ def test_either_kind_of_git_hook_refuses_needs_no_change_and_is_removed(each_git
     upgrade(old)
     old.write("key", github_token())
     assert "[handrail: secrets]" in old.shell("git add key && git commit -m Key").stderr
-    assert "in place already" in succeed(old, "init", "--dry-run")
+    assert changes_no_hook(succeed(old, "init", "--dry-run"))
     old.git("rm", "-f", "key")
     succeed(old, "uninstall")
     assert files(old) == before

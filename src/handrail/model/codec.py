@@ -37,15 +37,16 @@ def decode(kind: type[T], value: object, dropped: list[str] | None = None) -> T:
 
 
 def _decode(kind: Any, value: Any, dropped: list[str] | None) -> Any:
-    if type(value) is kind or kind in _UNCHECKED or (kind is float and type(value) is int):
+    if type(value) is kind:
         return value
     if type(kind) is UnionType:  # always of one type and None
         return None if value is None else _decode(kind.__args__[0], value, dropped)
-    if type(kind) is GenericAlias:
-        if type(value) is (dict if kind.__origin__ is dict else list):
-            return _collection(kind, value, dropped)
-    elif isinstance(kind, type) and issubclass(kind, Record) and type(value) is dict:
+    if type(kind) is GenericAlias and type(value) is (dict if kind.__origin__ is dict else list):
+        return _collection(kind, value, dropped)
+    if type(value) is dict and type(kind) is type and issubclass(kind, Record):
         return _record(kind, value, dropped)
+    if kind in _UNCHECKED or (kind is float and type(value) is int):
+        return value
     raise Malformed(f"it is not of type {getattr(kind, '__name__', kind)}")
 
 
@@ -58,7 +59,7 @@ def _collection(kind: Any, value: Any, dropped: list[str] | None) -> Any:
             raise Malformed(f"it does not have {len(inner)} parts")
         return tuple(_decode(part, item, None) for part, item in zip(inner, value, strict=True))
     item_kind = inner[1] if container is dict else inner[0]
-    if item_kind in _UNCHECKED or {item_kind}.issuperset(map(type, value.values() if container is dict else value)):
+    if {item_kind}.issuperset(map(type, value.values() if container is dict else value)) or item_kind in _UNCHECKED:
         return container(value)
     items = {}
     for key, item in value.items() if container is dict else enumerate(value):
@@ -72,7 +73,8 @@ def _collection(kind: Any, value: Any, dropped: list[str] | None) -> Any:
 
 
 def _record(kind: Any, value: Json, dropped: list[str] | None) -> Record:
-    kinds, fields = _field_kinds(kind), {}
+    record: Record = object.__new__(kind)  # its constructor would check the names a second time
+    kinds, fields = _field_kinds(kind), vars(record)
     for key, item in value.items():
         if key not in kinds:
             raise Malformed(f"`{key}` is unknown")
@@ -81,8 +83,9 @@ def _record(kind: Any, value: Json, dropped: list[str] | None) -> Record:
             fields[name] = item if type(item) is field_kind else _decode(field_kind, item, dropped)
         except Malformed as error:
             raise Malformed(f"`{key}`: {error}") from None
+    if len(fields) < len(kinds) and not fields.keys() >= kind._required:
+        raise Malformed(f"{kind.__name__} lacks `{min(kind._required - fields.keys())}`")
     try:
-        record: Record = kind(**fields)
         record.validate()
     except (TypeError, ValueError) as error:
         raise Malformed(str(error)) from None

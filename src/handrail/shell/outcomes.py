@@ -15,6 +15,8 @@ _FAILURE = (
     r"|\b[1-9]\d* (?:failed|failing|errors?|failures?)\b"
     r"|command not found|BUILD FAIL|ELIFECYCLE|^curl: \(\d+\)|: Permission denied$"
 )
+# Every match of the above has one of these, in lower case. Without any, it need not be compiled.
+_FAILURE_CUES = "fail|err|exception|traceback|panic:|fatal:|e   |***|not found|elifecycle|curl:|denied".split("|")
 _SUCCESS = r"(?m)\b\d+ pass(?:ed|ing)\b|^(?:ok|OK|PASS)\b|\b[Ss]uccess|BUILD SUCCESS|All checks passed"
 _UNREACHABLE = r"(?i)connection (?:refused|reset)|(?:failed to|couldn't|could not) connect|empty reply|^$"
 # What differs between two runs that fail for one reason: durations, times, addresses, line numbers, temporary names.
@@ -45,7 +47,7 @@ class Attempt(Record):
             return False
         if outcome.ok is not None and not (self.masked if outcome.ok else self.doubtful):
             return outcome.ok
-        if re.search(_FAILURE, outcome.output):
+        if any(map(outcome.output.lower().__contains__, _FAILURE_CUES)) and re.search(_FAILURE, outcome.output):
             return False
         whole = outcome.ok and outcome.output.strip() and not self.truncated
         return True if whole or re.search(_SUCCESS, outcome.output) else None

@@ -44,7 +44,7 @@ class Backups:
         self._state_dir, self._env = state_dir, env
         self.former_folder = os.path.join(state_dir, "backups")  # format 1 kept them as plain files
         self._occasion = f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(now))}-{os.urandom(3).hex()}"
-        self.taken: dict[str, Version] = {}
+        self._taken: dict[str, Version] = {}
 
     @cached_property
     def _store(self) -> ObjectStore:
@@ -57,9 +57,9 @@ class Backups:
         seen = signature(path)
         if not seen:
             return None
-        if not (path in self.taken and self.taken[path].signature == seen):
-            self.taken[path] = self._describe(path, seen, keep=keep)
-        return self.taken[path]
+        if not (path in self._taken and self._taken[path].signature == seen):
+            self._taken[path] = self._describe(path, seen, keep=keep)
+        return self._taken[path]
 
     def _describe(self, path: str, seen: list[int], *, keep: bool) -> Version:
         from hashlib import sha256

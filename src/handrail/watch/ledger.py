@@ -85,7 +85,8 @@ class Ledger:
         self.files, self.pending, self.patterns = dict(manifest.files), dict(manifest.pending), manifest.patterns
         self.folders, self.merging = dict(manifest.folders), dict(manifest.merging)
         self.sessions, self.calls, self._pruned = dict(activity.sessions), dict(activity.calls), activity.pruned
-        self.blame, self._at_first = dict(manifest.blame), self._versions()
+        self.blame = dict(manifest.blame)
+        self._found_at_first = [version for call in self.calls.values() for version in call.found.values()]
         self.trail: Trail | None = None  # longer still, so only a turn's end reads it
         self.surveyed = manifest.patterns is not None
         # The last look could not be finished or saved, or a part of it is lost.
@@ -176,16 +177,18 @@ class Ledger:
         blame = {path: each for path, each in self.blame.items() if path in self.pending}
         manifest = _Manifest(self._top, self.files, self.pending, self.patterns, self.folders, self.merging, blame)
         try:
-            if manifest != self._read or self._manifest.is_damaged:
+            has_changed = manifest != self._read
+            if has_changed or self._manifest.is_damaged:
                 self._manifest.write(manifest)
             if self.trail and self.trail.changed:
                 self._trail.write(self.trail.saved(), durable=False)
             self._activity.write(_Activity(self.sessions, self.calls, self._pruned), durable=False)
             if self.is_behind and os.path.exists(self._behind):
                 os.unlink(self._behind)
-            if self.backups.taken or manifest != self._read:
+            if has_changed or self._found_at_first:
                 current = {version.digest for version in self._versions()}
-                self.backups.release((each for each in self._at_first if each.digest not in current), self._in_use)
+                former = filter(None, (*self._read.files.values(), *self._read.pending.values(), *self._found_at_first))
+                self.backups.release((each for each in former if each.digest not in current), self._in_use)
         except OSError:
             self.fall_behind()
             raise
