@@ -35,14 +35,25 @@ def test_it_touches_only_what_the_call_destroyed_and_can_itself_be_undone(sessio
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ['cd "$(cat ~/where)" && git reset --hard', 'rm "$(cat ~/where)/src/app.py"'])
+@pytest.mark.parametrize(
+    "command",
+    [
+        'cd "$(cat ~/where)" && git reset --hard',
+        'rm "$(cat ~/where)/src/app.py"',
+        "git co -- .",
+        "git diff | patch -R -p1",
+        "git archive HEAD | tar x --no-same-permissions",
+        "git branch | grep -v main | xargs git branch -D",
+    ],
+)
 def test_a_call_whose_aim_cannot_be_read_is_saved_in_case(session, command):
-    session.person("pwd > ~/where")
+    session.person("pwd > ~/where; git config alias.co checkout")
+    session.person("git branch spike $(git commit-tree -m Idea -p HEAD HEAD:)")
     session.start()
     session.person("echo unsaved >> src/app.py")
     before = session.everything()
     assert passed(session.call(command)) and session.everything() != before
-    assert passed(session.call('rm -rf "$(mktemp -d)"'))
+    assert passed(session.call('rm -rf "$(mktemp -d)"'))  # which is saved in case too, and destroys nothing
     session.undo()
     assert session.everything() == before
 

@@ -6,7 +6,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from handrail.model.events import Effect
+from handrail.model.events import UNKNOWN, Effect
 from handrail.model.verdicts import Stake
 from handrail.repo.files import is_within
 from handrail.repo.project import ancestors
@@ -16,6 +16,9 @@ from handrail.snapshots.stakes import Reach
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.snapshots.stakes import Assessment
+
+
+_MOST_BRANCHES = 100
 
 
 def weigh_effects(assessment: Assessment) -> None:
@@ -38,9 +41,15 @@ class _Repository:
         self._earlier = assessment.call.effects[: assessment.call.effects.index(effect)]
 
     def ref(self) -> None:
-        self._move(self._effect.name, self._effect.target)
+        if UNKNOWN not in self._effect.name:
+            self._move(self._effect.name, self._effect.target)
+        elif self._is_own and not self._effect.target:  # any branch may be meant, so each is saved in case
+            statuses = self._assessment.statuses
+            current = f"refs/heads/{statuses.of(self._top).branch}"
+            for ref in [ref for ref in statuses.branches(self._top) if ref != current][:_MOST_BRANCHES]:
+                self._move(ref, "", is_guess=True)
 
-    def _move(self, ref: str, target: str) -> None:
+    def _move(self, ref: str, target: str, *, is_guess: bool = False) -> None:
         assessment, git = self._assessment, self._git
         old = git.line("rev-parse", "-q", "--verify", "--end-of-options", ref)
         new = (target and git.commit(target)) or ""
@@ -52,7 +61,7 @@ class _Repository:
         assessment.refs += [RefMove(ref, old, new)] if self._is_own else []
         if orphan:
             shared = (git.commit(effect.name) for effect in self._earlier if effect.kind == "share")
-            is_shared = git.commit(old) in shared
+            is_shared = is_guess or git.commit(old) in shared
             kind, _, name = ref.removeprefix("refs/").partition("/")
             subject = f"commits that only {'the tag' if kind == 'tags' else 'the branch'} {name} has"
             is_named = self._effect.kind == "hard" or assessment.names(name)

@@ -22,6 +22,8 @@ class Kept:
     def __init__(self, call: Call) -> None:
         self._effects, changes = call.effects, list(enumerate(call.changes))
         self._copied = {os.path.realpath(each.source): position for position, each in changes if each.source}
+        diffs = (each for each in call.commands[:-1] if each.program == "git" and each.outputs)
+        self._saves_a_patch = any(each.args in (("diff",), ("diff", "HEAD"), ("diff", "--binary")) for each in diffs)
         drops_a_stash = any(effect.kind == "stash" for effect in call.effects)
         stashed = () if drops_a_stash else ((position, each) for position, each in changes if each.kind == "shelve")
         self._stashed = {resolve_folders(each.path): position for position, each in stashed}
@@ -32,7 +34,7 @@ class Kept:
             return True
         if any(self._stashed.get(each, position) < position for each in ancestors(path)):
             return True
-        return bool(row and self._is_in_git(path, row, position))
+        return bool(row and ((row.is_tracked and self._saves_a_patch) or self._is_in_git(path, row, position)))
 
     def _is_in_git(self, path: str, row: Row, position: int) -> bool:
         was_added = False

@@ -108,12 +108,18 @@ class Assessment:
         # Rewriting a file is everyday work, so the user hears of it only if it is sure to have been theirs.
         is_quiet = change.in_place or (overwrites and is_named and not self.maker.saw_the_start)
         self.weigh(path, Reach(position, is_named, is_routine, overwrites, is_quiet))
-        if change.tree and not os.path.lexists(path) and self._is_system(path):
-            self.add(path, Stake(path, path, unsaved=_OUTSIDE))  # with sudo, or on another machine, it may be there
+        if change.tree:
+            self._weigh_missing(path)
+
+    def _weigh_missing(self, folder: str) -> None:
+        """With sudo, or on another machine, a system folder may be there after all."""
+        if not os.path.lexists(folder) and self._is_system(folder):
+            self.add(folder, Stake(folder, folder, unsaved=_OUTSIDE))
 
     def guess(self, folder: str, position: int) -> None:
         """Something in it may be lost. Within the project, all of it is saved in case."""
         is_inside = bool(self._project.worktree_of(folder))
+        self._weigh_missing(folder)
         if is_inside and not self.statuses.tops:
             return
         if is_inside:

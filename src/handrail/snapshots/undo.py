@@ -175,6 +175,12 @@ class Undo:
     def _move(self, move: RefMove) -> None:
         self._commits.give_back(move.new)
         self._git.run("update-ref", "-m", "handrail undo", move.ref, move.new, move.old)
+        # A hard reset has noted its files. After any other move, git brings the worktree along.
+        for top in self._statuses.tops if move.old and not (self._loss and self._loss.staged) else ():
+            git = self._statuses.git(top)
+            if git.line("symbolic-ref", "-q", "HEAD") == move.ref:
+                git.ask("update-index", "-q", "--refresh")
+                git.run("read-tree", "-m", "-u", move.old, move.new)
 
     def _store_stash(self, stash: Stash) -> None:
         self._commits.give_back(stash.commit)

@@ -43,6 +43,7 @@ def _unzip(process: Process) -> None:
 
 def _extract(process: Process, members: list[str]) -> None:
     process.disk.certain = False
+    process.sweep()  # it overwrites whatever has a member's name
     for name in members or ["."]:
         known = name.replace("*", UNKNOWN)
         process.change(

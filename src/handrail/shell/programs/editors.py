@@ -95,6 +95,8 @@ def _patch(process: Process) -> None:
     process = process.within(options.value("-d --directory"))
     if options.has("--dry-run --check -C"):
         return
+    if options.has("-R --reverse"):
+        process.sweep()
     if words := options.values("-o --output") or options.operands[:1]:
         process.rewrite(words[0], through=False)
     else:

@@ -120,7 +120,7 @@ def _copy(process: Process) -> None:
         elif name == "mv" or process.kind(source) != "folder" or options.has("-r -R -a --recursive --archive"):
             process.copy(source, target, through=name == "cp" and not options.has("--remove-destination"))
         if name == "mv":
-            process.delete(source.rstrip("/") or source, recursive=True, moved=True)
+            process.delete(source.rstrip("/") or source, recursive=True, moved=target != os.devnull)
 
 
 def _rsync(process: Process) -> None:

@@ -62,8 +62,9 @@ def _find(process: Process) -> Stream:
     if "-delete" in process.args or any(map(_acts_on_files, search.commands)):
         search.run()
         deletes = "-delete" in process.args or not {"rm", "shred", "unlink"}.isdisjoint(process.args)
-        for top in search.tops or ["."] if deletes and (search.is_unsure or process.disk.entries_left <= 0) else ():
-            process.sweep(top)
+        for top in search.tops or ["."] if deletes else ():
+            if search.is_unsure or process.disk.entries_left <= 0 or not process.kind(top):
+                process.sweep(top)
         return Stream()
     for argv in search.commands:
         process.spawn([arg.replace("{}", UNKNOWN) for arg in argv], process.cwd)

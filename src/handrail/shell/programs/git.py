@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 
 _READING = "status log diff show add commit branch fetch push tag remote config blame"
+_OTHERS = """bisect bundle cat-file check-ignore cherry cherry-pick clone describe for-each-ref format-patch gc help
+    init ls-remote ls-tree merge merge-base notes pull range-diff rebase reflog rev-list revert shortlog show-ref
+    symbolic-ref update-ref version worktree"""
 _DISCARDING = ("checkout", "restore", "switch", "reset", "clean", "rm")
 
 
@@ -35,6 +38,8 @@ def _git(process: Process) -> Stream | None:
             process.sweep()
         return None
     process = process.replace(name=name, args=args)
+    if name and name not in (*_READING.split(), *_OTHERS.split(), *_SUBCOMMANDS):  # such as an alias
+        process.sweep()
     if name not in ("status", "log", "diff", "show"):
         from handrail.shell.programs.git_effects import note_effects
 
@@ -155,6 +160,8 @@ def _discard(process: Process) -> None:
         if process.name == "reset" and not options.has("--soft --keep -p --patch"):
             _replace_index(process, _revisions_and_paths(process, options)[1])
         paths = []
+        if any(name.startswith(("--ha", "--me")) for name, _ in options.given):  # `--merge`, or either cut short
+            process.sweep()
     process.disk.certain &= bool(paths)
     _overwrite(process, revisions, paths)
 

@@ -104,7 +104,9 @@ def _forget(process: Process, root: str) -> None:
         return
     if process.name == "reflog":
         is_early = any(value != "never" for value in options.values("--expire --expire-unreachable"))
-        if options.operands[:1] in (["delete"], ["drop"]) or (options.operands[:1] == ["expire"] and is_early):
+        if any("stash" in word for word in options.operands[1:]) and options.operands[0] != "show":
+            process.effect("stash", "*")
+        elif options.operands[:1] in (["delete"], ["drop"]) or (options.operands[:1] == ["expire"] and is_early):
             process.effect("reflog")
     elif process.name == "prune" or options.value("--prune") in ("now", "all"):
         process.effect("unreachable")
