@@ -52,7 +52,8 @@ def test_secrets_stops_every_file_tool_even_from_a_subdirectory(repo, claude):
 def test_an_agent_sweeps_its_own_work_but_not_the_users_and_can_undo(repo, claude):
     repo.install()
     theirs, own = repo.write("notes/draft.md", "a day of work"), repo.root / "scratch/a.txt"
-    steps = ("rm -r scratch", "git clean -fd", "rm notes/draft.md", "ls notes/draft.md", "handrail undo")
+    undo = shlex.join([sys.executable, "-m", "handrail", "undo"])
+    steps = ("rm -r scratch", "git clean -fd", "rm notes/draft.md", "ls notes/draft.md", undo)
     result = claude(write(own, "the agent's"), *map(bash, steps), "It is back.")
     assert ["[handrail: destructive]" in shown for shown in result.shown[:6]] == [False, False, True] + [False] * 3
     assert "No such file" in result.shown[4] and "restored notes/draft.md" in result.shown[5]
