@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from fnmatch import fnmatchcase
 
 from handrail.model.events import UNKNOWN, Effect
 from handrail.model.verdicts import Stake
 from handrail.repo.files import is_within
 from handrail.repo.project import ancestors
-from handrail.snapshots.records import RefMove
+from handrail.snapshots.records import RefMove, ref_in_words
 from handrail.snapshots.stakes import Reach
 
 TYPE_CHECKING = False
@@ -62,29 +61,31 @@ class _Repository:
         if orphan:
             shared = (git.commit(effect.name) for effect in self._earlier if effect.kind == "share")
             is_shared = is_guess or git.commit(old) in shared
-            kind, _, name = ref.removeprefix("refs/").partition("/")
-            subject = f"commits that only {'the tag' if kind == 'tags' else 'the branch'} {name} has"
-            is_named = self._effect.kind == "hard" or assessment.names(name)
+            subject = f"commits that only {ref_in_words(ref)} has"
+            is_named = self._effect.kind == "hard" or assessment.names(ref)
             self._add(ref, subject, assessment.maker.made_commit(int(orphan)), is_named=is_named, is_kept=is_shared)
 
     def stash(self) -> None:
         assessment, wanted = self._assessment, self._effect.name
         stashes = [each for each in assessment.statuses.stashes(self._top) if each not in assessment.stashes]
         is_just_made = any(each.kind == "shelve" for each in assessment.call.changes[: self._effect.position])
-        number = re.fullmatch(r"(?:stash@\{)?(\d+)\}?", wanted)
-        if number:
-            index = int(number[1]) - is_just_made
+        is_one = wanted.isdecimal()
+        if is_one:
+            index = int(wanted) - is_just_made
             stashes = stashes[index : index + 1] if index >= 0 else []
         is_applied = any(effect.kind == "apply" and effect.name == wanted for effect in self._earlier)
         for stash in stashes:
             assessment.stashes += [stash] if self._is_own else []
             # The agent may have stashed what somebody else had left unsaved.
             is_own = assessment.maker.made_commit(stash.time) and not assessment.maker.notes.theirs
-            self._add(stash.commit, f"the stash `{stash.message}`", is_own, is_named=bool(number), is_kept=is_applied)
+            self._add(stash.commit, f"the stash `{stash.message}`", is_own, is_named=is_one, is_kept=is_applied)
 
     def index(self) -> None:
+        self._replace_index(os.path.realpath(self._effect.name))
+
+    def _replace_index(self, scope: str) -> None:
         """A staged version is lost if the disk has another."""
-        assessment, scope = self._assessment, os.path.realpath(self._effect.name)
+        assessment = self._assessment
         for name, row in assessment.statuses.of(self._top).rows.items():
             path = f"{self._top}/{name}"
             if (row.staged or row.is_unstaged) and (is_within(path, scope) or fnmatchcase(path, scope)):
@@ -97,9 +98,9 @@ class _Repository:
 
     def hard(self) -> None:
         """The index and the files become those of `target`, and the branch moves there if `name` says so."""
-        assessment, effect, top = self._assessment, self._effect.replace(name=self._top), self._top
-        moves, self._effect = bool(self._effect.name), effect
-        self.index()
+        assessment, effect, top = self._assessment, self._effect, self._top
+        moves = bool(effect.name)
+        self._replace_index(top)
         status, reach = assessment.statuses.of(top), Reach(effect.position)
         if any(each.kind == "add" for each in self._earlier):  # what has just been added is no longer untracked
             added = (f"{top}/{name}" for name, row in status.rows.items() if not row.is_tracked)

@@ -70,6 +70,11 @@ class Snapshot(Record):
     loss: Loss | None = None
 
 
+def ref_in_words(ref: str) -> str:
+    kind, _, name = ref.removeprefix("refs/").partition("/")
+    return f"the {'tag' if kind == 'tags' else 'branch'} {name}"
+
+
 def new_id(now: float) -> str:
     """Ids sort by time."""
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1000):03}{os.urandom(2).hex()[:3]}"

@@ -66,7 +66,7 @@ class Assessment:
 
     def weigh_changes(self) -> None:
         changes = self.call.changes
-        if self._are_all_in_git([change for change in changes if change.destroys]):
+        if len(changes) == 1 and changes[0].destroys and not self.call.effects and self._is_in_git(changes[0]):
             return
         last_drop = max((effect.position for effect in self.call.effects if effect.kind == "stash"), default=-1)
         for position, change in enumerate(changes):
@@ -80,11 +80,9 @@ class Assessment:
             elif change.destroys:
                 self._weigh_change(change, position)
 
-    def _are_all_in_git(self, changes: list[FileChange]) -> bool:
+    def _is_in_git(self, change: FileChange) -> bool:
         """The usual case of one unchanged file needs no status of the whole tree."""
-        if len(self.call.changes) != 1 or len(changes) != 1 or self.call.effects:
-            return False
-        path = _real(changes[0])
+        path = _real(change)
         top = self.statuses.top_of(os.path.dirname(path))
         if not (top and top in self.statuses.tops and os.path.isfile(path)) or "/.git/" in path:
             return False

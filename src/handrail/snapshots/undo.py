@@ -10,7 +10,7 @@ from handrail.repo.git import GitError
 from handrail.repo.project import ancestors
 from handrail.snapshots.commits import Commits
 from handrail.snapshots.makers import Maker
-from handrail.snapshots.records import Checkout, Loss, Records, RefMove, Snapshot, Stash
+from handrail.snapshots.records import Checkout, Loss, Records, RefMove, Snapshot, Stash, ref_in_words
 from handrail.snapshots.status import Statuses
 from handrail.snapshots.undo_files import CheckoutUndo, Selection
 from handrail.store.objects import blobs_of
@@ -195,5 +195,4 @@ class Undo:
 
 
 def _ref_words(move: RefMove) -> str:
-    kind, _, name = move.ref.removeprefix("refs/").partition("/")
-    return f"the {'tag' if kind == 'tags' else 'branch'} {name} at {move.new[:12]}"
+    return f"{ref_in_words(move.ref)} at {move.new[:12]}"
