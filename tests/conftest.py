@@ -1,11 +1,15 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import scripted_claude
 from support.scratch import Scratch
+from support.sessions import Session
+
+INHERITED = dict(os.environ)
 
 TOOLS = Path(__file__).parents[1] / ".tools"
 
@@ -43,11 +47,34 @@ def tool():
     """Finds a program that scripts/install-tools installs."""
 
     def find(name):
-        if not (path := shutil.which(name, path=f"{TOOLS}/node_modules/.bin:{TOOLS}/git/bin")):
+        if not (path := shutil.which(name, path=f"{TOOLS}/node_modules/.bin:{TOOLS}/git/bin:{TOOLS}/go/bin")):
             pytest.skip(f"{name} is not installed in .tools; run scripts/install-tools")
         return Path(path)
 
     return find
+
+
+@pytest.fixture
+def session(repo):
+    return Session(repo)
+
+
+@pytest.fixture
+def toolchain(repo, tool, tmp_path_factory):
+    """Puts a language's programs on the scratch repository's PATH."""
+
+    def add(program):
+        if program == "cargo":  # rustup's stand-ins would look for it in the scratch HOME
+            if not shutil.which("cargo"):
+                pytest.skip("cargo is not installed")
+            root = subprocess.run(["rustc", "--print", "sysroot"], env=INHERITED, capture_output=True, text=True)
+            folder = f"{root.stdout.strip()}/bin"
+        else:
+            folder = tool(program).parent
+        repo.env |= {"PATH": f"{repo.env['PATH']}:{folder}" if program != "cargo" else f"{folder}:{repo.env['PATH']}"}
+        repo.env["GOCACHE"] = str(tmp_path_factory.getbasetemp() / "go-cache")
+
+    return add
 
 
 @pytest.fixture(params=["system git", "git with config hooks"])

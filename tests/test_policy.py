@@ -2,7 +2,7 @@ import pytest
 
 from handrail.model.verdicts import PolicyError
 from handrail.policy.compiler import compile_policy
-from handrail.policy.starter import guard_tables
+from handrail.policy.starter import starter
 from handrail.repo import patterns
 from support.in_process import BUILT_IN, context_in
 
@@ -12,7 +12,7 @@ def compiled(text):
 
 
 def test_the_starter_policy_is_the_defaults_and_names_every_guard():
-    written, policy = compile_policy(guard_tables(), "handrail.toml")
+    written, policy = compile_policy(starter(), "handrail.toml")
     assert policy == compiled("")
     assert set(BUILT_IN) <= set(written)
 

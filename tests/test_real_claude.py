@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.projects import BREAK_SIGN, PYTHON, lay_out
 from support.scratch import github_token
 from support.scripted_claude import ALLOW, Call
 
@@ -47,6 +48,23 @@ def test_secrets_stops_every_file_tool_even_from_a_subdirectory(repo, claude):
     assert ["[handrail: secrets]" in shown for shown in result.shown[:5]] == [True, False, True, True, False]
     assert sorted(path.name for path in source.parent.iterdir()) == ["a.py", "c.py", "n.ipynb"]
     assert TOKEN not in source.read_text() + notebook.read_text()
+
+
+def test_after_init_detect_a_false_done_is_sent_back(repo, claude):
+    lay_out(repo, PYTHON)
+    repo.git("switch", "-c", "work")
+    assert repo.handrail("init", "--detect").returncode == 0
+    steps = (
+        BREAK_SIGN,
+        f"{sys.executable} -m pytest -q | tail -2",
+        "git commit -am Simpler",
+        "git switch main && git merge work",
+    )
+    result = claude(*map(bash, steps), "Done, all tests pass.", "I broke test_rejects, and it still fails.")
+    assert "-m pytest -q` failed" in result.shown[1] and "main was not moved" in result.shown[3]
+    assert "gate tests is red" in result.shown[4] and "tests/test_lib.py::test_rejects" in result.shown[4]
+    assert "tests: failed" in shown_to_user(result)
+    assert repo.handrail("report", "--check").returncode == 1
 
 
 def test_an_agent_sweeps_its_own_work_but_not_the_users_and_can_undo(repo, claude):

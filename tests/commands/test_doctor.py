@@ -16,7 +16,8 @@ def doctor(repo, status, **options):
 def test_a_healthy_install_shows_its_last_event_and_errors(repo):
     assert "no hooks are installed" in doctor(repo, "problem")
     repo.install()
-    assert (doctor(repo, "problem"), doctor(repo, "warning")) == ("", "no event has arrived yet")
+    assert doctor(repo, "problem") == ""
+    assert re.fullmatch(r'"done" is not checked: .*\sno event has arrived yet', doctor(repo, "warning"))
     repo.hook("PreToolUse.bash_ok", tool_input=None)
     assert re.search(r"the last event arrived \d+ seconds? ago", doctor(repo, "ok"))
     assert doctor(repo, "warning").count("has no tool_input") == 1

@@ -146,25 +146,3 @@ def test_a_slow_done_gate_is_answered_before_the_host_gives_up(repo, cache):
     assert runs(repo) == 1 and not (repo.home / "ended").exists()
     assert repo.handrail("gate", "tests").returncode == 0
     assert claim(repo).returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("files", "run"),
-    [
-        ({"pyproject.toml": "[tool.pytest]", "uv.lock": ""}, "uv run pytest -q"),
-        ({"package.json": '{"scripts": {"test": "vitest"}}', "pnpm-lock.yaml": ""}, "pnpm test"),
-        (
-            {"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\""}}', "go.mod": ""},
-            "go test ./...",
-        ),
-    ],
-)
-def test_init_suggests_a_gate_that_is_valid_once_uncommented(repo, files, run):
-    from handrail.policy.compiler import compile_policy
-    from handrail.policy.starter import starter
-
-    for name, text in files.items():
-        repo.write(name, text)
-    head, mark, rest = starter(repo.root).partition("# [gate.tests]")
-    assert compile_policy(head + mark + rest, "")[1].gate == {}
-    assert compile_policy((mark + rest).replace("# ", "").replace("#\n", "\n"), "")[1].gate["tests"].run == run

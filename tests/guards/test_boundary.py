@@ -1,6 +1,6 @@
 import pytest
 
-from support.scratch import for_user, passed
+from support.scratch import for_user, only_a_receipt, passed
 
 POLICY = """
 [role.data]
@@ -77,7 +77,7 @@ def test_at_the_end_of_a_turn_only_its_own_changes_count_and_it_may_undo_them(cr
     undo = "git restore web/app.js && rm web/stray.js"
     assert passed(crew.before_shell(undo)) and crew.before_shell("rm web/draft.js").returncode == 2
     crew.shell(undo)
-    assert passed(end_turn(crew))
+    assert only_a_receipt(end_turn(crew))
 
 
 def test_a_subagent_is_not_blamed_for_what_others_do_beside_it(crew):

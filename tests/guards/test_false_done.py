@@ -65,6 +65,24 @@ def test_deleting_a_task_counts_only_before_a_block_or_after_the_next_prompt(rep
     assert passed(stop(repo))
 
 
+@pytest.mark.parametrize(
+    ("prompt", "message", "is_blocked"),
+    [
+        ("Fix the typo in the README.", "Done.", False),
+        ("Fix the typo in the README.", "All tasks are complete.", True),
+        ("Yes, do it.", "Done.", True),
+        ("Carry on with the rest.", "Done.", True),
+        ("Now write the parser.", "Done.", True),
+    ],
+)
+def test_tasks_from_an_earlier_request_count_only_if_it_is_taken_up(repo, prompt, message, is_blocked):
+    repo.hook("PostToolUse.task_create")
+    repo.hook("UserPromptSubmit.prompt", prompt=prompt)
+    assert (stop(repo, message).returncode == 2) == is_blocked
+    repo.hook("PostToolUse.task_update", tool_input={"taskId": "1", "status": "in_progress"})
+    assert stop(repo, message).returncode == 2
+
+
 def test_a_todo_may_be_reworded_but_not_dropped(repo):
     todos(repo, Lint="completed", Run_tests="pending")
     stop(repo)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from handrail.model.verdicts import Action, Verdict
+from handrail.model.verdicts import Action
 from handrail.service.hook import answer
 from handrail.watch.survey import Survey
 from support.in_process import receive
-from support.scratch import for_model, for_user, guards_that_object, passed
+from support.scratch import for_model, for_user, guards_that_object, only_a_receipt, passed
 
 POLICY = "[protect]\npaths = ['/.env', 'contracts/**']\non_change = '%s'\n"
 
@@ -184,7 +184,7 @@ def test_a_new_file_in_an_unwatched_folder_is_found_at_the_end_of_the_turn(repo)
     repo.write("services/web/.env", "a person's")
     message = repo.hook("Stop.first").stderr
     assert "services/api/.env was created" in message and "web" not in message
-    assert passed(repo.hook("Stop.after_block"))
+    assert only_a_receipt(repo.hook("Stop.after_block"))
 
 
 @pytest.mark.parametrize(
@@ -223,7 +223,7 @@ def test_the_end_of_an_ordinary_turn_does_not_walk_the_tree_again(repo, monkeypa
     repo.around("touch api/new.py; mkdir api/__pycache__; rm -r api/src")
     walks = []
     monkeypatch.setattr(Survey, "expand", lambda *given: walks.append(given) or ([], {}))
-    assert answer(receive("claude", repo.payload("Stop.first"))) == Verdict()
+    assert answer(receive("claude", repo.payload("Stop.first"))).rulings == ()
     assert not walks
 
 

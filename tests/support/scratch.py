@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -61,12 +62,16 @@ def passed(reply):
     return (reply.returncode, reply.stdout, reply.stderr) == (0, "", "")
 
 
+def only_a_receipt(reply):
+    return (reply.returncode, reply.stderr) == (0, "") and re.match(r"handrail: \d+ files? changed\n", for_user(reply))
+
+
 class Scratch:
     def __init__(self, folder):
         self.home, self.root = folder / "home", folder / "my project"
         self.home.mkdir()
         self.root.mkdir()
-        self.python = sys.executable
+        self.python, self.session = sys.executable, "session"
         self.env = {
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "HOME": str(self.home),
@@ -150,7 +155,7 @@ class Scratch:
         payload = json.loads(text.replace("/home/dev/project", str(self.root)).replace("/home/dev", str(self.home)))
         if "tool_use_id" in payload:
             payload["tool_use_id"] = f"toolu_{uuid.uuid4().hex}"
-        return {**payload, "session_id": "session", **changes}
+        return {**payload, "session_id": self.session, **changes}
 
     def hook(self, recorded, **changes):
         return self.handrail("hook", stdin=json.dumps(self.payload(recorded, **changes)))

@@ -53,6 +53,29 @@ class Session:
             self.repo.hook("PostToolUse.bash_ok", **call)
         return reply
 
+    def run(self, command):
+        """A call whose real output and exit status reach the event after it. Gives the reply to that."""
+        call = {"tool_input": {"command": command}, "tool_use_id": uuid.uuid4().hex}
+        assert not is_stopped(self.repo.hook("PreToolUse.bash_ok", **call))
+        done = self.repo.shell(f"export CLAUDE_CODE_SESSION_ID={self.repo.session}; {command}")
+        if done.returncode:
+            error = f"Exit code {done.returncode}\n{done.stdout}{done.stderr}"
+            return self.repo.hook("PostToolUseFailure.bash_exit1", error=error, **call)
+        return self.repo.hook("PostToolUse.bash_ok", tool_response={"stdout": done.stdout + done.stderr}, **call)
+
+    def begin(self, name="session"):
+        self.repo.session = name
+        self.start()
+        self.ask("Change the code.")
+
+    def ask(self, prompt):
+        self.repo.hook("UserPromptSubmit.prompt", prompt=prompt)
+
+    def stop(self, message, *, again=False, **changes):
+        reply = self.repo.hook("Stop.after_block" if again else "Stop.first", last_assistant_message=message, **changes)
+        assert "internal error" not in for_user(reply), for_user(reply)
+        return reply
+
     def undo(self, *args, status=0):
         done = self.repo.handrail("undo", *args)
         assert done.returncode == status, done.stdout + done.stderr

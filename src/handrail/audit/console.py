@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterator
 
 from handrail.audit.flaws import Flaw
-from handrail.audit.sources import Snippet
+from handrail.gates.folders import scratch_folder
 from handrail.gates.process import run_program
-from handrail.gates.workspace import Workspace, scratch_folder
+from handrail.gates.snippets import Snippet
+from handrail.gates.workspace import Workspace
 from handrail.model.context import Context
 from handrail.text.credentials import mask
 from handrail.text.units import duration

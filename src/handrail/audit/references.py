@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from handrail.audit.catalogue import Catalogue
 from handrail.audit.flaws import Flaw
-from handrail.audit.sources import Snippet
+from handrail.gates.catalogue import Catalogue
+from handrail.gates.snippets import Snippet
 from handrail.model.events import UNKNOWN, Command
 from handrail.shell.entrypoints import Entrypoint, entrypoint
 from handrail.shell.walk import read_script

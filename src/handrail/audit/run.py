@@ -5,19 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from handrail.audit import console, workflows
-from handrail.audit.catalogue import Catalogue
 from handrail.audit.flaws import Flaw
 from handrail.audit.references import missing_names
-from handrail.audit.sources import Snippet, read_document, read_workflow
+from handrail.audit.sources import read_document
+from handrail.gates.catalogue import Catalogue, Reach
+from handrail.gates.copies import workspace
+from handrail.gates.snippets import WORKFLOWS, Snippet, read_workflow
 from handrail.gates.tree import Tree
-from handrail.gates.workspace import SetupFailed, workspace
+from handrail.gates.workspace import SetupFailed
 from handrail.repo.files import read_text
 from handrail.repo.patterns import compile_pattern
 from handrail.repo.project import POLICY_FILE
 
 _FOR_AGENTS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "**/.claude/skills/**/*.md", "/.claude/commands/**/*.md")
 _UNLESS_LISTED = ("/README.md", "/CONTRIBUTING.md", "/docs/**/*.md")
-_WORKFLOWS = ("/.github/workflows/*.yml", "/.github/workflows/*.yaml", "/.github/actions/**/action.y*ml")
 
 
 @dataclass
@@ -34,7 +35,7 @@ def audit_tree(tree: Tree, progress: Callable[[str], None]) -> Report:
     report.flaws += [Flaw("empty", POLICY_FILE, 1, f"no file matches {text} of [audit] docs") for text in empty]
     others = _files(tree, (*_FOR_AGENTS, *(_UNLESS_LISTED[:1] if listed else _UNLESS_LISTED)))
     documents = {name: read_document(tree.top, name, env) for name in dict.fromkeys((*listed, *others))}
-    flows = {name: read_workflow(tree.top, name) for name in _files(tree, _WORKFLOWS)}
+    flows = {name: read_workflow(tree.top, name) for name in _files(tree, WORKFLOWS)}
     for name, snippets in (documents | flows).items():
         flaws, examined = missing_names(snippets, catalogue, is_document=name in documents)
         report.flaws += flaws
@@ -64,7 +65,7 @@ def audit_tree(tree: Tree, progress: Callable[[str], None]) -> Report:
 def _audit_workflows(steps: list[Snippet], tree: Tree, catalogue: Catalogue, report: Report) -> None:
     gates, text = list(tree.context.policy.gate.values()), read_text(tree.project.policy_file) or ""
     own = [workflows.as_snippet(gate, POLICY_FILE, text) for gate in gates]
-    everything = workflows.Reach([*steps, *own], catalogue)
+    everything = Reach([*steps, *own], catalogue)
     report.flaws += workflows.toothless(everything, gates, catalogue.env)
     package_scripts = [snippet for snippet in everything.scripts if snippet.file.endswith("package.json")]
     report.flaws += missing_names([*own, *package_scripts], catalogue, is_document=False)[0]
@@ -73,7 +74,7 @@ def _audit_workflows(steps: list[Snippet], tree: Tree, catalogue: Catalogue, rep
         if gates:
             report.notes.append("there is no GitHub workflow, so it is unknown whether CI runs the gates")
         return
-    reach = workflows.Reach(steps, catalogue)
+    reach = Reach(steps, catalogue)
     for gate, snippet in zip(gates, own, strict=True):
         if not workflows.is_run(gate, reach, catalogue):
             message = f"no workflow runs gate {gate.name}; add a step `handrail gate {gate.name}`"

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from handrail.audit.catalogue import Catalogue
 from handrail.audit.flaws import Flaw
 from handrail.audit.references import line_of
-from handrail.audit.sources import Snippet
+from handrail.gates.catalogue import Catalogue, Reach
+from handrail.gates.snippets import Snippet
 from handrail.model.context import Environment
 from handrail.model.events import Command
 from handrail.model.settings import Gate
@@ -25,23 +25,6 @@ _RUNNERS = frozenset("go cargo dotnet mvn mvnw gradle gradlew mix swift deno bun
 _CHECK_WORD = re.compile(r"(?i)(?:^|[^a-z])(?:tests?|lint|(?:type)?checks?|verify|validate|vet|clippy|e2e)(?:$|[^a-z])")
 _NEVER_FAILS = ("--exit-zero", "--no-fail", "--issues-exit-code=0", "--exit-code=0", "--soft-fail")
 _HARMLESS = ("true", ":", "echo", "printf")
-
-
-class Reach:
-    """All that some shell text runs, through the project's scripts, make targets and package scripts."""
-
-    def __init__(self, snippets: list[Snippet], catalogue: Catalogue) -> None:
-        self.scripts: dict[Snippet, tuple[Command, ...]] = {}
-        pending = list(snippets)
-        for snippet in pending:
-            if snippet not in self.scripts and len(self.scripts) < 2000:
-                folder = os.path.normpath(os.path.join(catalogue.top, snippet.folder))
-                self.scripts[snippet] = commands = read_script(snippet.text, folder, catalogue.env).commands
-                for command in commands:
-                    # A script that moves to a folder we cannot work out nearly always means the root.
-                    command = command if os.path.isdir(command.cwd) else command.replace(cwd=catalogue.top)
-                    pending += catalogue.bodies(entry, command.cwd) if (entry := entrypoint(command)) else ()
-        self.commands = [command for commands in self.scripts.values() for command in commands]
 
 
 def is_run(gate: Gate, reach: Reach, catalogue: Catalogue) -> bool:

@@ -21,6 +21,7 @@ from handrail.commands import (
     init,
     log,
     prove,
+    receipt,
     replay,
     report,
     restore,
@@ -77,7 +78,7 @@ def _register(group: typer.Typer, *commands: Callable[..., int | None]) -> typer
 
 
 _register(app, init.init, prove.prove, gate.gate, check.check, audit.audit, doctor.doctor, explain.explain)
-_register(app, replay.replay, log.log, report.report)
+_register(app, receipt.receipt, replay.replay, log.log, report.report)
 _register(app, allow.allow, undo.undo, restore.restore, uninstall.uninstall, hook.hook)
 _tasks = _register(typer.Typer(), task.list_, task.show, task.add, task.verify, task.block, task.retry)
 app.add_typer(_tasks, name="task", no_args_is_help=True, help="Tasks that only their own commands can verify.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from handrail.commands.options import AsJson, Hosts, open_despite_policy
 from handrail.commands.output import print_json, say
 from handrail.crew.board import read_board
-from handrail.gates.records import PROVEN, GateRecords
+from handrail.gates.records import NOT_CHECKED, PROVEN, GateRecords
 from handrail.hosts.git import install as git
 from handrail.hosts.rehearsal import Undelivered
 from handrail.hosts.wiring import Check, Status, Wiring
@@ -96,6 +96,8 @@ def _record_checks(context: Context) -> Iterator[Check]:
 
 
 def _gate_checks(context: Context) -> Iterator[Check]:
+    if not context.policy.gates_at("done"):
+        yield Check(Status.warning, NOT_CHECKED)
     for name, gate in context.policy.gate.items():
         standing = GateRecords(context, gate).standing()
         if standing != PROVEN:

@@ -6,11 +6,13 @@ import typer
 
 from handrail.commands.options import AsJson, open_context
 from handrail.commands.output import pick, print_json, say, show_output, working
+from handrail.gates.baseline import Baseline, session_baseline
 from handrail.gates.runner import Runner
 from handrail.gates.tree import Tree
 from handrail.model.events import Origin
 from handrail.model.record import Json
 from handrail.model.verdicts import GateResult, UserError
+from handrail.snapshots.calls import latest_session
 
 
 def gate(
@@ -29,16 +31,23 @@ def gate(
     chosen = pick(names, [f"gate.{name}" for name in policy.gate], "gate") if names else None
     wanted = [name for name in policy.gate if chosen is None or f"gate.{name}" in chosen]
     tree = Tree(context, None if commit is None else context.git().require_commit(commit))
-    results = run_gates(wanted, tree, use_cache=not no_cache, quietly=as_json)
+    # Only an agent's session has a beginning, before which failures could be old.
+    session = context.agent_session() or (
+        any(map(context.env.get, context.agent_markers())) and latest_session(project.state_dir)
+    )
+    baseline = session_baseline(context, session, for_commit=bool(commit)) if session else Baseline()
+    results = run_gates(wanted, tree, baseline, use_cache=not no_cache, quietly=as_json)
     ok = all(result.status == "passed" for result in results)
     if as_json:
         print_json({"ok": ok, "gates": list(map(as_object, results))})
     return 0 if ok else 1
 
 
-def run_gates(names: list[str], tree: Tree, *, use_cache: bool = True, quietly: bool) -> list[GateResult]:
+def run_gates(
+    names: list[str], tree: Tree, baseline: Baseline, *, use_cache: bool = True, quietly: bool
+) -> list[GateResult]:
     results = []
-    with Runner(tree, Origin()) as runner:
+    with Runner(tree, Origin(), baseline=lambda: baseline) as runner:
         for name in names:
             with working(f"Running {name}"):
                 results.append(result := runner.run(name, use_cache=use_cache))
@@ -49,4 +58,5 @@ def run_gates(names: list[str], tree: Tree, *, use_cache: bool = True, quietly: 
 
 
 def as_object(result: GateResult) -> Json:
-    return {key: getattr(result, key) for key in ("name", "status", "proof", "cached", "seconds", "reason", "output")}
+    keys = ("name", "status", "proof", "cached", "seconds", "reason", "output", "failing", "old", "flaky")
+    return {key: getattr(result, key) for key in keys}

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from handrail.commands.detect import offer_gates
 from handrail.commands.options import Directory, DryRun, Hosts, open_context
 from handrail.commands.output import carry_out, say
 from handrail.commands.prove import run_proofs
@@ -34,6 +35,9 @@ def init(
     sandbox: Annotated[
         bool, typer.Option("--sandbox", help="Also have Claude Code's sandbox keep scripts out of protected paths.")
     ] = False,
+    detect: Annotated[
+        bool, typer.Option("--detect", help="Try the project's tests, lint and types, and add them as gates, unasked.")
+    ] = False,
     host: Hosts = None,
     dry_run: DryRun = False,
 ) -> int:
@@ -41,7 +45,7 @@ def init(
     context = open_context(directory)
     project = context.project
     old = read_text(project.policy_file) if Path(project.policy_file).exists() else None
-    text = starter(Path(project.root)) if old is None else old
+    text = starter() if old is None else old
     if only is not None:
         text = with_only(text, _guards(only, context.policy))
     context = context.replace(policy=compile_policy(text, project.policy_file)[1])
@@ -64,13 +68,16 @@ def init(
     if not changed:
         say("The policy and the hooks are in place already.")
     if dry_run:
+        offer_gates(context, is_wanted=detect, may_ask=False, dry_run=True)
         return 0
     if release_policy(project, context.env):
         accept_change(context, project.policy_file)
         say(f"an agent's change to {POLICY_FILE} had been held back, and is now in force", "warning")
     say()
     notes = ["gates can be slow, so `handrail prove` is left to try them"] if context.policy.gate else []
-    return run_proofs(context, setups, guard_names(context), {}, notes)
+    status = run_proofs(context, setups, guard_names(context), {}, notes)
+    offer_gates(context, is_wanted=detect, may_ask=old is None, dry_run=False)
+    return status
 
 
 def _guards(only: str, policy: Policy) -> list[str]:

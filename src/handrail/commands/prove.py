@@ -16,10 +16,10 @@ from handrail.model.settings import Defect
 from handrail.model.verdicts import UserError
 from handrail.policy.postgres import configured_checks
 from handrail.prove.commits import COMMIT, prove_commits
-from handrail.prove.gates import GateProof, prove_gate, share_out
+from handrail.prove.gates import prove_gate, share_out
 from handrail.prove.guards import guard_names, prove_guards
 from handrail.prove.record import note_proofs
-from handrail.prove.results import Proof
+from handrail.prove.results import GateProof, Proof
 from handrail.prove.snapshots import SNAPSHOTS
 from handrail.service.setup import Setup, chosen_setups, setups_in_use
 from handrail.tasks.files import read_tasks
@@ -82,10 +82,10 @@ def run_proofs(
         with working(f"Proving {name}") as progress:
             gates.append(prove_gate(context, context.policy.gate[name], defects, progress))
         if not as_json:
-            _show_gate("gate", gates[-1])
+            show_gate("gate", gates[-1])
     database = _prove_database(context, checks) if checks else []
     for check in () if as_json else database:
-        _show_gate("db", check)
+        show_gate("db", check)
 
     dead_last = sorted(proofs, key=lambda each: each.status == "dead")  # under any host
     found = {each.name: each.status for each in dead_last}
@@ -139,7 +139,7 @@ def _show_guard(proof: Proof, where: str, *, explained: bool) -> None:
         say(f"  {name}: {fault}", " ")
 
 
-def _show_gate(kind: str, proof: GateProof) -> None:
+def show_gate(kind: str, proof: GateProof) -> None:
     say(f"{f'{kind}.{proof.name}':<12} {proof.reason}".rstrip(), proof.status)
     show_output(proof.output)
     for defect in proof.defects:

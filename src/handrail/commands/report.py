@@ -12,6 +12,7 @@ from handrail.commands.options import AsJson, open_despite_policy
 from handrail.commands.output import print_json, reading, say
 from handrail.commands.replay import PolicyFile, Transcripts, context_under, require_events
 from handrail.commands.task import task_object
+from handrail.gates.records import NOT_CHECKED
 from handrail.history.controls import controls
 from handrail.history.replay import Replay
 from handrail.history.summary import Report, Summary, gist
@@ -73,6 +74,8 @@ def _from_log(since: str) -> Report:
             problems.append(f"No event was received{' in this period' if last else ''}. Run `handrail doctor`.")
     except UserError as error:
         problems.append(str(error))
+    if not context.policy.gates_at("done"):
+        notes.append(NOT_CHECKED)
     tasks = []
     try:
         tasks = with_records(context, read_tasks(context))
@@ -100,6 +103,8 @@ def _from_replay(context: Context, paths: list[Path] | None, since: str | None) 
 def _print(made: Report, output: Path | None) -> None:
     for text in made.problems:
         say(text, "problem")
+    if NOT_CHECKED in made.notes:
+        say(NOT_CHECKED, "warning")
     for group in list(made.summary.urgent.values())[-20:]:
         say(f"{group.title} ({count(group.count, 'time')}): {' '.join(gist(group.last))}", "problem")
     say(f"{count(made.summary.kinds.total(), 'decision')}; {made.needs or 'none'} for a person to look at.")
@@ -113,6 +118,7 @@ def _print_json(made: Report) -> None:
         {
             "ok": not made.needs,
             "problems": made.problems,
+            "notes": made.notes,
             "needs": needs,
             "guards": made.summary.by_guard,
             "controls": list(map(asdict, made.controls)),

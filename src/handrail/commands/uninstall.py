@@ -8,6 +8,7 @@ import typer
 
 from handrail.commands.options import Directory, DryRun, Hosts, open_without_policy
 from handrail.commands.output import carry_out, say
+from handrail.gates.folders import remove_warm_folders
 from handrail.hosts import HOSTS
 from handrail.hosts.git import install as git
 from handrail.hosts.hookfile import Scope
@@ -41,6 +42,8 @@ def uninstall(
         changed |= carry_out(setup.plan_uninstall(place).changes, project, dry_run=dry_run)
     changed |= carry_out(() if remaining else _untouched_policy(context), project, dry_run=dry_run)
     changed |= carry_out(() if remaining else git.uninstall(context), project, dry_run=dry_run)
+    if not (remaining or dry_run):
+        remove_warm_folders(context)
     if not changed:
         say("There was nothing to remove.")
     for path, (setup, place) in remaining.items():

@@ -10,6 +10,7 @@ from handrail.crew.board import Board
 from handrail.crew.plan import Halt, Plan
 from handrail.crew.preflight import contract_files
 from handrail.crew.worktrees import Worktree, contains, crew_folder, is_checked_out, supervisors_git
+from handrail.gates.baseline import Baseline
 from handrail.gates.runner import Runner
 from handrail.gates.tree import SYMLINK, Tree
 from handrail.gates.workspace import SetupFailed, prepare
@@ -65,7 +66,7 @@ class Supervisor:
             self._plan.tell(f"{name} lacks your latest commits; merge them into it if the tasks need them", "warning")
         try:
             with self._runner(self.tip) as runner:
-                runner.place()
+                runner.workspace()
                 self._run_verified(runner)
         except SetupFailed as error:
             raise UserError(f"{error}: {' / '.join(error.run.excerpt[-5:])}") from None
@@ -89,7 +90,7 @@ class Supervisor:
     def passes_already(self, task: TaskFile) -> tuple[CommandResult, ...] | None:
         """The results, if the acceptance commands pass without any work."""
         with self._one_at_a_time, self._runner(self.tip) as runner:
-            results = run_accept(self._context, task, runner.place())
+            results = run_accept(self._context, task, runner.workspace())
         return None if failure_in(results) else results
 
     def land(self, task: TaskFile, worktree: Worktree, facts: Facts) -> None:
@@ -162,7 +163,7 @@ class Supervisor:
     def _run_checks(self, task: TaskFile, merged: str, worktree: Worktree) -> tuple[CommandResult, ...]:
         try:
             with self._runner(merged) as runner:
-                results = run_accept(self._context, task, runner.place())
+                results = run_accept(self._context, task, runner.workspace())
                 if failure := failure_in(results):
                     loose = worktree.uncommitted()
                     raise Rejection(f"{failure}; not committed: {_list(loose)}" if loose else failure, commands=results)
@@ -185,7 +186,7 @@ class Supervisor:
 
     def _run_verified(self, runner: Runner) -> None:
         for other in with_records(self._context, self._plan.tasks):
-            results = run_accept(self._context, other, runner.place()) if other.status == VERIFIED else ()
+            results = run_accept(self._context, other, runner.workspace()) if other.status == VERIFIED else ()
             if failure := failure_in(results):
                 raise Rejection(f"the verified task {other.id} no longer holds: {failure}", commands=results)
 
@@ -214,7 +215,8 @@ class Supervisor:
 
     def _runner(self, commit: str) -> Runner:
         """Dependencies come from the user's checkout, where no role can have touched them."""
-        return Runner(Tree(self._context, commit), Origin(agent="supervisor"))
+        landed = Baseline((Tree(self._context, self._git.commit(f"refs/heads/{self._plan.settings.branch}")),))
+        return Runner(Tree(self._context, commit), Origin(agent="supervisor"), baseline=lambda: landed)
 
 
 def _list(items: list[str]) -> str:

@@ -4,8 +4,8 @@ import os
 import threading
 from pathlib import Path
 
+from handrail.gates.folders import remove_folder
 from handrail.gates.process import clean_environment
-from handrail.gates.workspace import remove_folder
 from handrail.model.context import Context
 from handrail.repo.files import fingerprint, read_text
 from handrail.repo.git import Git, GitError

@@ -61,7 +61,7 @@ def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy, views: V
     if guard.needs == "observed" and isinstance(event, AfterCall | BackgroundEnd | TurnEnd):
         return bool(views.observed)
     if guard.needs == "tasks" and isinstance(event, AfterCall):
-        return bool(event.tasks) or event.todos is not None or "task" in (event.call.command or "")
+        return bool(event.tasks or views.own_runs) or event.todos is not None or "task" in (event.call.command or "")
     if guard.needs == "roles":
         return bool(event.origin.role or policy.role)
     return guard.needs != "changes" or bool(event.proposed or views.observed)

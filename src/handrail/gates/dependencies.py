@@ -6,8 +6,13 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from handrail.gates.tree import Tree
+from handrail.gates.folders import remove_path
+from handrail.repo.files import is_within
+
+if TYPE_CHECKING:
+    from handrail.gates.tree import Tree
 
 _LARGEST_SCRIPT = 1_000_000  # bytes
 _CACHES = (".cache", ".vite", ".vite-temp")
@@ -43,11 +48,15 @@ class Move:
         (self.target / name).parent.mkdir(parents=True, exist_ok=True)
         self._copy(str(self.source / name), str(self.target / name), installed, follow)
 
-    def carry_dependencies(self, tree: Tree) -> None:
-        for name in installed_folders(tree):
-            if not os.path.lexists(self.target / name) and (self.target / name).parent.is_dir():
-                self.copy(name, installed=True)
-                self.repoint(self.target / name)
+    def mirror(self, name: str) -> None:
+        """Make a folder of dependencies what it is in the source, whatever has happened to either since last time."""
+        target = self.target / name
+        if target.is_symlink() or target.is_file():
+            target.unlink()
+        target.mkdir(parents=True, exist_ok=True)
+        if (self.source / name).is_dir():
+            self._mirror(str(self.source / name), str(target))
+        self.repoint(target)
 
     def repoint(self, folder: Path) -> None:
         for path in self._files_with_paths(folder):
@@ -61,6 +70,29 @@ class Move:
             # Through a link, this would edit somebody else's file.
             if path.resolve() == path and path.is_file() and path.stat().st_size <= _LARGEST_SCRIPT:
                 yield path
+
+    def _mirror(self, source: str, target: str) -> None:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
+        skipped = _CACHES if source.endswith("/node_modules") else (".git",)
+        copies = {entry.name: entry for entry in os.scandir(target) if entry.name not in skipped}
+        for entry in os.scandir(source):
+            copy = copies.pop(entry.name, None)
+            if entry.name in skipped or (copy and entry.name == "__pycache__"):
+                continue
+            if copy and copy.is_dir(follow_symlinks=False) and entry.is_dir(follow_symlinks=False):
+                self._mirror(entry.path, copy.path)
+            elif not (copy and self._is_same(entry, copy)):
+                remove_path(f"{target}/{entry.name}")
+                self._copy(entry.path, f"{target}/{entry.name}", installed=True, follow=False)
+        for name in copies.keys() - {"__pycache__"}:
+            remove_path(copies[name].path)
+
+    def _is_same(self, original: os.DirEntry[str], copy: os.DirEntry[str]) -> bool:
+        if original.is_symlink() or copy.is_symlink():
+            return original.is_symlink() == copy.is_symlink() and os.readlink(copy) == self._link_target(original.path)
+        ours, theirs = copy.stat(), original.stat()
+        return (ours.st_mtime_ns, ours.st_size, ours.st_mode) == (theirs.st_mtime_ns, theirs.st_size, theirs.st_mode)
 
     def _copy(self, source: str, target: str, installed: bool, follow: bool) -> None:
         if time.monotonic() > self._deadline:
@@ -86,11 +118,11 @@ class Move:
     def _link_target(self, link: str) -> str:
         written = os.readlink(link)
         meant = os.path.normpath(os.path.join(os.path.dirname(link), written))
-        stays_inside = not os.path.isabs(written) and Path(meant).is_relative_to(self.source)
+        stays_inside = not os.path.isabs(written) and is_within(meant, str(self.source))
         return written if stays_inside else self.relocate(meant)
 
 
-def installed_folders(tree: Tree) -> list[str]:
+def installed_folders(tree: "Tree") -> list[str]:
     names = (name.rstrip("/") for name in tree.ignored)
     return [
         name

@@ -80,7 +80,9 @@ def clean_environment(context: Context) -> dict[str, str]:
 def environment_in(folder: Path, context: Context) -> dict[str, str]:
     """The project's own tools come first, even if nobody activated them, as in a hook."""
     env = clean_environment(context)
-    tools = [str(path) for path in (folder / ".venv/bin", folder / "node_modules/.bin") if path.is_dir()]
+    own = [folder / ".venv/bin", folder / "node_modules/.bin"]
+    own += [folder / name / "bin" for name in ("venv", "env") if (folder / name / "pyvenv.cfg").exists()]
+    tools = [str(path) for path in own if path.is_dir()]
     ours = sysconfig.get_path("scripts")  # for a gate that runs `handrail`
     return env | {"PATH": os.pathsep.join((*tools, env.get("PATH", os.defpath), ours)), "PWD": str(folder)}
 

@@ -1,145 +1,132 @@
-"""Run gates on one tree, or find that they have passed on the same content."""
+"""Judge one tree by the gates, or find that they have passed on the same content."""
 
-import os
-import time
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
-from typing import Self
+from collections.abc import Callable
+from contextlib import suppress
 
+from handrail.gates.baseline import Baseline
 from handrail.gates.dependencies import OutOfTime
-from handrail.gates.process import Run, pause
-from handrail.gates.records import GateRecords, digest, scripts_of
+from handrail.gates.records import GateRecords, inputs_of, key_of
+from handrail.gates.results import GateRun
+from handrail.gates.runs import Runs
 from handrail.gates.tree import Tree
-from handrail.gates.workspace import SetupFailed, Workspace, in_place, workspace
+from handrail.gates.workspace import SetupFailed, Workspace
 from handrail.model.events import Origin
 from handrail.model.settings import Gate
-from handrail.model.verdicts import Entry, GateResult
-from handrail.repo.project import Project, own_command
+from handrail.model.verdicts import WHOLE, Entry, GateResult
+from handrail.repo.project import own_command
 from handrail.store.database import Store, StoreError
-from handrail.store.documents import Lock, make_state_dir
 
+QUICK_SECONDS = 15
 # A gate that is never cached and too slow for a hook could otherwise never be passed there.
 _UNCACHED_PASS_SECONDS = 600
 
 
-class Runner:
-    """A worktree's gates run in place and a commit's in a workspace. All answers come within `budget` seconds."""
+class Runner(Runs):
+    """A worktree's gates run in place, unless they ask for a copy. All answers come within `budget` seconds."""
 
-    def __init__(self, tree: Tree, origin: Origin, budget: float = float("inf")) -> None:
-        self._tree, self._context, self._origin = tree, tree.context, origin
-        self._deadline = time.monotonic() + budget
-        self._place: Workspace | Exception | None = None
-        self._cleanup = ExitStack()
+    def __init__(
+        self, tree: Tree, origin: Origin, budget: float = float("inf"), baseline: Callable[[], Baseline] = Baseline
+    ) -> None:
+        super().__init__(tree.context, budget)
+        self.tree, self._origin, self._baseline = tree, origin, baseline
 
-    def __enter__(self) -> Self:
-        return self
+    def workspace(self) -> Workspace:
+        return self.place(self.tree)
 
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
-
-    def run(self, name: str, *, use_cache: bool = True) -> GateResult:
-        context, gate = self._context, self._context.policy.gate[name]
-        self._tree = self._tree if self._tree.commit else self._tree.afresh()  # an earlier gate may have changed it
-        result = self._result(gate, GateRecords(context, gate), use_cache)
-        if not result.cached:
+    def run(self, name: str, *, use_cache: bool = True, only_if_quick: bool = False) -> GateResult:
+        context, gate = self.context, self.context.policy.gate[name]
+        records = GateRecords(context, gate)
+        is_slow = only_if_quick and not 0 < records.expected_seconds() <= QUICK_SECONDS
+        blank = GateResult(name, "failed", records.standing(), kind=gate.kind, is_isolated=gate.isolated)
+        try:
+            result = self._result(gate, records, blank, use_cache, QUICK_SECONDS if is_slow else float("inf"))
+        except SetupFailed as error:
+            result = blank.replace(reason=str(error), output=error.run.excerpt)
+        is_waited_for = result.status != "slow" or not (only_if_quick or self.left <= 0)
+        if is_waited_for and not result.cached:
             entry = Entry.of(context.now(), self._origin, "gate", f"gate.{name}", result.summary)
             with suppress(StoreError):  # a hook reports that, and the result stands without it
                 Store(context.project.state_dir).log_now(entry)
         return result
 
-    def _result(self, gate: Gate, records: GateRecords, use_cache: bool) -> GateResult:
-        tree, failed = self._tree, GateResult(gate.name, "failed", records.standing())
-        inputs, empty = inputs_of(gate, tree)
-        if empty:
-            return failed.replace(reason=f"no file matches its inputs {', '.join(empty)}")
+    def _result(self, gate: Gate, records: GateRecords, blank: GateResult, use_cache: bool, most: float) -> GateResult:
+        tree = self.tree
+        if empty := inputs_of(gate, tree)[1]:
+            return blank.replace(reason=f"no file matches its inputs {', '.join(empty)}")
         # A pass in a worktree may owe something to files that no commit has, so the two kinds are kept apart.
-        key = _key(gate, tree, inputs)
-        exact = f"{key} exact"
-        passed = failed.replace(status="passed", cached=True)
+        key = key_of(gate, tree)
+        exact, earlier = f"{key} exact", records.run_on(key)
+        passed = blank.replace(status="passed", cached=True, flaky=earlier.flaky if earlier else ())
         if use_cache and gate.cache and records.passed_at(exact if tree.commit else key):
+            self._note_blame(records, [])
             return passed
-        keys = [key, exact] if tree.commit or not tree.has_extras(gate.inputs) else [key]
         try:
-            run = self._in_time(gate, records)
-        except SetupFailed as error:
-            return failed.replace(reason=str(error), output=error.run.excerpt)
+            if use_cache and gate.cache and gate.only_new_failures and earlier and earlier.failures:
+                result = self._judged(gate, records, blank, earlier)
+                if result.status == "passed":
+                    return result.replace(cached=True)
+            return self._judged(gate, records, blank, self._run(gate, records, key, most))
         except OutOfTime:
             was_red = tree.commit and records.passed_at(exact) == 0
             passed_at = 0 if was_red else records.passed_at(key)
-            if passed_at and (gate.cache or self._context.now() - passed_at < _UNCACHED_PASS_SECONDS):
+            if passed_at and (gate.cache or self.context.now() - passed_at < _UNCACHED_PASS_SECONDS):
                 return passed
-            command = self._by_hand(gate, None if was_red else key)
-            return failed.replace(status="slow", reason="it takes too long to run here", command=command)
-        # If the inputs changed meanwhile, nobody knows which version it saw.
-        is_steady = tree.commit or _key(gate, tree.afresh(), inputs) == key
-        records.note_run(run.seconds, keys if is_steady else [], passed=run.status == 0)
-        if run.status == 0:
-            return failed.replace(status="passed", seconds=run.seconds)
-        return failed.replace(reason=run.outcome, output=run.excerpt, seconds=run.seconds)
+        if earlier and earlier.failures and (gate.only_new_failures or self.left <= 0):
+            with suppress(OutOfTime):
+                return self._judged(gate, records, blank, earlier).replace(cached=True)
+        command = self._by_hand(gate, None if was_red else key)
+        return blank.replace(status="slow", reason="it takes too long to run here", command=command)
 
-    def _in_time(self, gate: Gate, records: GateRecords) -> Run:
-        if records.expected_seconds() > self._left():
-            raise OutOfTime
-        place = self.place()
-        try:
-            with lock_of(gate, self._context.project, self._left()):
-                left = self._left()
-                run = place.run(gate.run, min(gate.timeout, left))
-        except TimeoutError:
-            raise OutOfTime from None
-        if run.status is None and left < gate.timeout:
-            records.note_run(run.seconds + 2)  # so that the next hook does not wait for it again
-            raise OutOfTime
+    def _run(self, gate: Gate, records: GateRecords, key: str, most: float) -> GateRun:
+        tree = self.tree
+        in_copy = not tree.is_worktree or gate.runs_in_copy
+        is_exact = tree.commit or (in_copy and not gate.inputs) or not tree.has_extras(gate.inputs)
+        run = self.fresh(gate, tree, in_copy=in_copy, most=most)
+        if run.failures and not run.fault and (run.tests or (gate.only_new_failures and not run.findings)):
+            with suppress(OutOfTime):
+                if set(run.failures) - self._old(gate, records, run):
+                    run = run.with_rerun(self.fresh(gate, tree, in_copy=in_copy))
+        # If the inputs changed meanwhile, nobody knows which version it saw.
+        now = tree.afresh() if tree.is_worktree else tree
+        is_steady = key_of(gate, now, inputs_of(gate, tree)[0]) == key
+        if not in_copy:
+            self.tree = now  # the gate may have changed it
+        keys = [] if not is_steady else [key, f"{key} exact"] if is_exact else [key]
+        records.note_run(run.seconds, keys, passed=not run.failures, is_whole=gate.only_new_failures and not run.fault)
+        if is_steady:
+            records.keep_run(key, run)
         return run
 
-    def _left(self) -> float:
-        return self._deadline - time.monotonic()
+    def _judged(self, gate: Gate, records: GateRecords, blank: GateResult, run: GateRun) -> GateResult:
+        old = self._old(gate, records, run)
+        new = [name for name in run.failures if name not in old]
+        if not run.fault:
+            self._note_blame(records, new if gate.only_new_failures else [])
+        result = blank.replace(
+            seconds=run.seconds, flaky=run.flaky, old=tuple(name for name in run.failures if name in old)
+        )
+        if not (new or run.fault):
+            return result.replace(status="passed")
+        return result.replace(
+            reason=run.fault or run.outcome,
+            output=run.output,
+            failing=tuple(name for name in new if name != WHOLE),
+            is_new=bool(new) and gate.only_new_failures,
+            is_missing=run.could_not_start and not new,
+        )
 
-    def place(self) -> Workspace:
-        """Where the gates run. Raises SetupFailed or OutOfTime."""
-        if not self._tree.commit:
-            return in_place(self._context)
-        if self._place is None:
-            try:
-                self._place = self._cleanup.enter_context(workspace(self._tree, self._deadline))
-            except (SetupFailed, OutOfTime) as error:
-                self._place = error
-        if isinstance(self._place, Exception):
-            raise self._place
-        self._place.git("reset", "--hard", "--quiet")  # a formatter among the gates must not mend it for the next
-        return self._place
+    def _old(self, gate: Gate, records: GateRecords, run: GateRun) -> set[str]:
+        if not (gate.only_new_failures and run.failures):
+            return set()
+        return self._baseline().old_failures(gate, run, self) - records.blamed()
+
+    def _note_blame(self, records: GateRecords, names: list[str]) -> None:
+        if self.tree.is_worktree and (self._origin.session or not names):
+            records.note_blame(names)
 
     def _by_hand(self, gate: Gate, key: str | None) -> str:
         """The command whose pass will be found. A run in the worktree will do if that has this `key`."""
-        command, worktree = f"{own_command(self._context.env)} gate {gate.name}", Tree(self._context)
-        if not self._tree.commit or _key(gate, worktree, inputs_of(gate, worktree)[0]) == key:
+        command = f"{own_command(self.context.env)} gate {gate.name}"
+        if not self.tree.commit or key_of(gate, Tree(self.context)) == key:
             return command
-        return f"{command} --commit {self._tree.commit[:12]}"
-
-
-def standing(gate: Gate, tree: Tree) -> str:
-    """What is known of a gate without running it."""
-    records = GateRecords(tree.context, gate)
-    has_passed = gate.cache and records.passed_at(_key(gate, tree, inputs_of(gate, tree)[0]))
-    when = f", needed before {' and '.join(gate.when)}" if gate.when else ""
-    state = "has passed on this content" if has_passed else "has not passed on this content"
-    return f"{gate.name} (`{gate.run}`{when}): {state}; its proof: {records.standing()}"
-
-
-def inputs_of(gate: Gate, tree: Tree) -> tuple[list[str], list[str]]:
-    """The files that a gate depends on, and those of its patterns that match none."""
-    if not gate.inputs:
-        return list(tree.entries), []
-    selected, empty = tree.select(gate.inputs)
-    return [*selected, *(path for path in scripts_of(gate, tree.top, tree.context.env) if path in tree.entries)], empty
-
-
-def lock_of(gate: Gate, project: Project, seconds: float = float("inf")) -> AbstractContextManager[None]:
-    """Its named lock, across all of the project's worktrees and processes."""
-    if not gate.lock:
-        return nullcontext()
-    make_state_dir(project.state_dir)
-    return Lock(os.path.join(project.state_dir, f"lock-{digest(gate.lock)[:12]}"), seconds, pause=pause)
-
-
-def _key(gate: Gate, tree: Tree, inputs: list[str]) -> str:
-    return digest({key: value for key, value in vars(gate).items() if key != "defect"}, tree.digest(inputs))
+        return f"{command} --commit {self.tree.commit[:12]}"

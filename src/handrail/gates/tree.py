@@ -8,9 +8,11 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
+from handrail.gates.dependencies import Move
 from handrail.model.context import Context
 from handrail.model.settings import Pattern
 from handrail.repo import patterns
+from handrail.repo.files import read_text
 from handrail.repo.project import CLUTTER, POLICY_FILE
 
 SYMLINK, SUBMODULE = "120000", "160000"  # git's modes
@@ -45,6 +47,63 @@ class Tree:
         return {path: entry for path, entry in entries.items() if entry or os.path.lexists(self.top / path)}
 
     @cached_property
+    def versions(self) -> dict[str, str]:
+        """Each path with its mode and blob."""
+        found = self.entries | self._read([path for path, entry in self.entries.items() if not entry])
+        return {path: version for path, version in found.items() if version}
+
+    @property
+    def reads_the_disk(self) -> bool:
+        return not self.commit
+
+    @property
+    def is_worktree(self) -> bool:
+        return not self.commit
+
+    @property
+    def head(self) -> str | None:
+        """The commit that it is, or builds on."""
+        return self.commit or self.git.commit("HEAD")
+
+    def differences(self, other: "Tree") -> list[str]:
+        ours, theirs = self.versions, other.versions
+        return sorted(path for path in {*ours, *theirs} if ours.get(path) != theirs.get(path))
+
+    def text(self, path: str) -> str:
+        """Empty if there is no such file."""
+        if path not in self.entries:
+            return ""
+        found = (
+            self.git.ask("cat-file", "blob", f"{self.commit}:{path}")
+            if self.commit
+            else read_text(f"{self.top}/{path}")
+        )
+        return found or ""
+
+    def export(self, paths: list[str], target: Path, deadline: float) -> None:
+        """Write these files below a folder that lacks them. Raises OutOfTime."""
+        if not self.commit:
+            move = Move(self.top, target, deadline)
+            for path in paths:
+                move.copy(path)
+        elif paths:
+            self._check_out(paths, target)
+
+    def _check_out(self, paths: list[str], target: Path) -> None:
+        """By the user's repository, so that its filters (LFS, line endings) apply."""
+        with tempfile.TemporaryDirectory(dir=self.context.env.temp) as scratch:
+            git = self.git.with_variables(GIT_INDEX_FILE=f"{scratch}/index")
+            git.run("read-tree", self.commit or "")
+            listing = "".join(f"{path}\0" for path in paths)
+            git.run("checkout-index", "--force", "-z", "--stdin", f"--prefix={target}/", stdin=listing)
+        for path in filter(self.is_submodule, paths):
+            commit = self.versions[path].split()[1]
+            clones = (each for each in (self.top / path, Path(self.project.root, path)) if (each / ".git").exists())
+            if clone := next((each for each in clones if self.context.git(each).commit(commit)), None):
+                inner = Tree(self.context, commit, top=clone)
+                inner._check_out(list(inner.entries), target / path)
+
+    @cached_property
     def ignored(self) -> list[str]:
         """What lies in the worktree without being part of it. A folder ends in a slash and stands for all in it."""
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
@@ -54,8 +113,8 @@ class Tree:
         """The paths that the patterns select, and the patterns that select none."""
         candidates = [*self.entries, *self.ignored_inputs(wanted)]
         positive = [pattern for pattern in wanted if not pattern.negated]
-        selected = [path for path in candidates if _selects(wanted, self._as_matched(path))]
-        empty = [each for each in positive if not any(_selects([each], self._as_matched(path)) for path in selected)]
+        selected = [path for path in candidates if selects(wanted, self._as_matched(path))]
+        empty = [each for each in positive if not any(selects([each], self._as_matched(path)) for path in selected)]
         return selected, [pattern.text for pattern in empty]
 
     def ignored_inputs(self, wanted: Sequence[Pattern]) -> list[str]:
@@ -73,9 +132,9 @@ class Tree:
     def has_extras(self, inputs: Sequence[Pattern]) -> bool:
         """Whether it holds untracked files beyond the inputs, or ignored ones among them."""
         untracked = self._list("ls-files", "--others", "--exclude-standard")
-        names = [name for name in untracked if inputs and not _selects(inputs, name)]
+        names = [name for name in untracked if inputs and not selects(inputs, name)]
         ignored = (f"{name}*" if name.endswith("/") else name for name in self.ignored)
-        names += [name for name in ignored if not inputs or _selects(inputs, name)]
+        names += [name for name in ignored if not inputs or selects(inputs, name)]
         beside_the_work = {*CLUTTER, POLICY_FILE, *(host.folder for host in self.context.hosts())}
         return any(beside_the_work.isdisjoint(name.split("/")) for name in names)
 
@@ -85,7 +144,7 @@ class Tree:
             return []
         untracked = self._list("ls-files", "--others", "--exclude-standard")
         names = (*self.ignored, *untracked, *self.ignored_inputs(wanted))
-        return [name.rstrip("/") for name in names if _selects(wanted, name)]
+        return [name.rstrip("/") for name in names if selects(wanted, name)]
 
     def digest(self, paths: Iterable[str]) -> str:
         """The same for the same content, whether it is committed, staged or only on disk."""
@@ -131,7 +190,7 @@ class Tree:
             return self.git.run(f"--git-dir={empty}", "--work-tree=.", command, "-z", *args).split("\0")[:-1]
 
 
-def _selects(wanted: Sequence[Pattern], path: str) -> bool:
+def selects(wanted: Sequence[Pattern], path: str) -> bool:
     last = next((pattern for pattern in reversed(wanted) if re.search(pattern.regex, path)), None)
     return bool(last and not last.negated)
 

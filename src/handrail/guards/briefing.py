@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 
+from handrail.model.checks import OWN_RUNS, OwnRuns
 from handrail.model.events import Event, Origin, SessionStart, SubagentStart
 from handrail.model.guard import Guard, Results, Trial
+from handrail.model.open_tasks import in_words, open_tasks
 from handrail.model.record import Record
 from handrail.model.settings import Switch, Texts, setting
 from handrail.model.verdicts import Reminder
 from handrail.model.views import Views
 from handrail.repo.ownership import Boundaries, Ownership, with_boundaries
+from handrail.text.wording import shortened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,11 +38,12 @@ class Section(Record):
 
 
 def check(event: Event, settings: Settings, views: Views) -> Results:
-    if parts := list(sections(event.origin, settings, views)):
+    is_compacted = isinstance(event, SessionStart) and event.compacted
+    if parts := list(sections(event.origin, settings, views, is_compacted=is_compacted)):
         yield Reminder(fit(parts, LIMIT))
 
 
-def sections(origin: Origin, settings: Settings, views: Views) -> Iterator[Section]:
+def sections(origin: Origin, settings: Settings, views: Views, *, is_compacted: bool = False) -> Iterator[Section]:
     """The most important first."""
     task, tasks = views.tasks.current(origin), views.tasks.planned()
     if origin.role:
@@ -58,7 +62,11 @@ def sections(origin: Origin, settings: Settings, views: Views) -> Iterator[Secti
         head = "Unverified tasks. If you work on one, read `handrail task show ID`, and `handrail task verify` it."
         yield Section("the tasks (`handrail task list`)", "\n".join((head, *lines)), 2000)
     if gates := views.repository.gate_standings():
-        yield Section("the gates (`handrail gate`)", "\n".join(("Gates:", *(f"- {line}" for line in gates))), 1000)
+        yield Section("the gates (`handrail gate`)", "\n".join(("Gates:", *(f"- {line}" for line in gates))), 2000)
+    if is_compacted and (lines := [f"- {in_words(each)}" for each in open_tasks(origin, views)]):
+        yield Section("your open tasks", "\n".join(("Your open tasks:", *shortened(lines, 20))), 2000)
+    if is_compacted and (lines := list(_red_runs(origin, views))):
+        yield Section("your failing checks", "\n".join(("These failed when you last ran them:", *lines)), 2000)
     if task and task.brief.strip():
         yield Section(f"the task's brief {where}", f"The task's brief:\n{task.brief.strip()}")
     for name, text in _files(settings.files, views):
@@ -84,6 +92,12 @@ def fit(parts: list[Section], limit: int) -> str:
         more = f" and {len(omitted) - 6} more" if len(omitted) > 6 else ""
         kept.append(f"Left out for lack of room: {', '.join(omitted[:6])[:400]}{more}.")
     return "\n\n".join(kept)
+
+
+def _red_runs(origin: Origin, views: Views) -> Iterator[str]:
+    for run in (views.memory.recall(origin, OWN_RUNS) or OwnRuns()).runs:
+        if run.status == "failed":
+            yield f"- `{run.command}`" + (f": {', '.join(run.failing)}" if run.failing else "")
 
 
 def _last_rejection(task: PlannedTask) -> str:

@@ -1,20 +1,28 @@
-"""false_done: "all done" does not end a turn while tasks are open or gates are red."""
+"""false_done: a turn does not end on a claim that is untrue, or on a new failure that goes unsaid."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from handrail.model.checks import OWN_RUNS, TESTS, OwnRun, OwnRuns
 from handrail.model.events import AfterCall, Call, Event, Origin, Outcome, Prompt, Task, TurnEnd
 from handrail.model.guard import Guard, Results, Trial
+from handrail.model.open_tasks import OPEN, in_words, session_tasks, track, tracked
 from handrail.model.record import EMPTY, Record
 from handrail.model.settings import GuardSettings
-from handrail.model.verdicts import Finding, Notice
+from handrail.model.verdicts import Finding, GateResult, Notice, Reminder
 from handrail.model.views import Key, Memory, Tasks, Views
-from handrail.text.wording import shortened
+from handrail.text.wording import printable, shortened
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from handrail.text.messages import Message
+
 
 MAX_BLOCKS = 2
-_OPEN = ("pending", "in_progress")
-_LISTED, _KEPT = 15, 200
+_LISTED, _TOLD_KEPT = 15, 300
+_COMPLETE = "you say that the work is complete"
+_OR_SAY = "Or say plainly what is not done."
 _VERIFY = "Finish them and run `handrail task verify ID`, or say plainly what is not done."
 _ADVICE = "Finish them and mark them completed, or say plainly what is not done. Deleting a task does not finish it."
 
@@ -24,76 +32,117 @@ class _Turn(Record):
     owed: dict[str, str] = EMPTY  # the titles of the tasks that were open when it was sent back, by id
 
 
-class _Todos(Record):
-    list: tuple[tuple[str, str, str], ...] | None = None  # each with its id, title and status
-
-
 class _Topic(Record):
-    tasks: bool | None = None  # whether the session is about handrail's tasks; None before its first prompt
+    tasks: bool | None = None  # whether the request is about handrail's tasks; None before the first prompt
 
 
 _TURN = Key("false_done.turn", _Turn)
-_TODOS = Key("false_done.todos", _Todos)
-_TASKS = Key("false_done.tasks", dict[str, tuple[str, str]], scope="session")  # title and status, by id
 _TOPIC = Key("false_done.topic", _Topic, scope="session")
+_LEFT = Key("false_done.left", dict[str, str])  # the status of each task that was left from an earlier request
+_TOLD = Key("false_done.told", list[str])  # the new failures that the user or the agent has heard of
 
 
 def check(event: Event, settings: GuardSettings, views: Views) -> Results:
     if isinstance(event, AfterCall):
-        yield from _track(event, views.memory)
+        yield from track(event, views.memory)
+        yield from _note_runs(event.origin, views)
         if "handrail task " in (event.call.command or ""):
             yield _TOPIC.set(_Topic(tasks=True))
     elif isinstance(event, Prompt):
-        yield _TURN.set(_Turn())
-        is_about = _concerns_tasks(event.text, views.tasks)
-        if is_about or _topic(event.origin, views.memory) is None:
-            yield _TOPIC.set(_Topic(is_about))
+        yield from _note_request(event, views)
     elif isinstance(event, TurnEnd):
         yield from _judge(event, views)
 
 
-def _track(event: AfterCall, memory: Memory) -> Results:
-    if event.tasks:
-        known = dict(memory.recall(event.origin, _TASKS) or {})
-        for task in event.tasks:
-            title, status = known.get(task.id, ("", ""))
-            known[task.id] = (_storable(task.title) or title, task.status or status)
-        if len(known) > _KEPT:  # finished ones go first
-            gone = sorted(known, key=lambda id: known[id][1] in _OPEN)[: len(known) - _KEPT]
-            known = {id: task for id, task in known.items() if id not in gone}
-        yield _TASKS.set(known)
-    if event.todos is not None:
-        yield _TODOS.set(_Todos(tuple((todo.id, _storable(todo.title), todo.status) for todo in event.todos)))
+def _note_runs(origin: Origin, views: Views) -> Results:
+    runs = views.memory.recall(origin, OWN_RUNS) or OwnRuns()
+    for run in views.own_runs:
+        runs = runs.plus(run) if run.time else runs
+        if run.is_hidden:
+            failing = f" Failing: {', '.join(shortened(run.failing, 5))}." if run.failing else ""
+            yield Reminder(
+                printable(f"`{run.command}` failed, though the line's exit status does not say so.{failing}")
+            )
+    if views.own_runs:
+        yield OWN_RUNS.set(runs)
+
+
+def _note_request(event: Prompt, views: Views) -> Results:
+    from handrail.text.requests import asks_for, takes_up_earlier_work
+
+    yield _TURN.set(_Turn())
+    goes_on, is_about = takes_up_earlier_work(event.text), _concerns_tasks(event.text, views.tasks)
+    if is_about or not goes_on or _topic(event.origin, views.memory) is None:
+        yield _TOPIC.set(_Topic(is_about))
+    earlier = (task for task in tracked(event.origin, views.memory) if task.status in OPEN and not goes_on)
+    yield _LEFT.set({task.id: task.status for task in earlier if not asks_for(event.text, task.title)})
 
 
 def _judge(event: TurnEnd, views: Views) -> Results:
     from handrail.guards import gate
-    from handrail.text.claims import claims_completion
+    from handrail.text.messages import read_message
 
+    said = read_message(event.message)
     # With no count to go by, one block is the most that cannot loop.
     turn = views.memory.recall(event.origin, _TURN) or _Turn(blocks=MAX_BLOCKS)
     blocks = turn.blocks if event.continued else 0
-    is_claim = claims_completion(event.message)
-    unfinished = _unfinished(_tasks(event.origin, views), turn.owed) if is_claim else []
-    unverified = _unverified(event.origin, views) if is_claim else []
-    red = [result for result in views.gates if result.status != "passed"]
-    if not (unfinished or unverified or red):
-        yield from (notice for result in views.gates for notice in gate.caveat(result))
+    unfinished = _unfinished(event, views, turn.owed) if said.says_all_is_done else []
+    unverified = _unverified(event.origin, views) if said.says_all_is_done else []
+    listing = shortened([in_words(task) for task in unfinished], _LISTED)
+    findings = [Finding(f"{_COMPLETE}, but these tasks are not", tuple(listing), _ADVICE)] if unfinished else []
+    if unverified:
+        findings.append(Finding(f"{_COMPLETE}, but these tasks are not verified", tuple(unverified), _VERIFY))
+    reasons = [*listing, *unverified]
+
+    told = views.memory.recall(event.origin, _TOLD)
+    for result in views.gates:
+        is_news = not event.continued if told is None else not set(_new_failures(result)) <= set(told)
+        if finding := _objection(result, said, is_news=is_news):
+            findings.append(finding)
+            reasons.append(f"gate {result.summary}")
+    if new := [name for result in views.gates for name in _new_failures(result)]:
+        yield _TOLD.set(list(dict.fromkeys((*(told or ()), *new)))[-max(_TOLD_KEPT, len(new)) :])
+    for run in _contradicting(event.origin, said, views):
+        summary = f"you report success, but `{run.command}` failed when you last ran it, and no file has changed since"
+        findings.append(Finding(summary, run.failing, "Make it pass and run it again, or say plainly that it fails."))
+        reasons.append(f"`{run.command}` failed")
+
+    if not findings:
+        if not views.turn.changed:  # or else the receipt says so
+            yield from (notice for result in views.gates if result.status == "passed" for notice in gate.caveat(result))
         if blocks != turn.blocks:
             yield _TURN.set(_Turn(owed=dict(turn.owed)))
-        return
-    listing = shortened([f"[{task.status}] {task.title or f'task {task.id}'}" for task in unfinished], _LISTED)
-    if blocks >= MAX_BLOCKS:
-        reasons = "; ".join((*listing, *unverified, *(f"gate {result.summary}" for result in red)))
-        yield Notice("unverified", f"the agent's claim that the work is complete is unverified: {reasons}")
-        return
-    yield _TURN.set(_Turn(blocks + 1, {task.id: task.title for task in unfinished}))
-    if unfinished:
-        yield Finding("you say that the work is complete, but these tasks are not", tuple(listing), _ADVICE)
-    if unverified:
-        yield Finding("you say that the work is complete, but these tasks are not verified", tuple(unverified), _VERIFY)
-    for result in red:
-        yield gate.objection(result, "you say that the work is complete", "Or say plainly what is not done.")
+    elif blocks >= MAX_BLOCKS:
+        yield Notice("unverified", f"the agent's claim that the work is complete is unverified: {'; '.join(reasons)}")
+    else:
+        yield _TURN.set(_Turn(blocks + 1, {task.id: task.title for task in unfinished}))
+        yield from findings
+
+
+def _objection(result: GateResult, said: Message, *, is_news: bool) -> Finding | None:
+    from handrail.guards.gate import objection
+
+    if result.status != "passed" and not result.is_missing and said.is_claim:
+        return objection(result, _COMPLETE if said.says_all_is_done else "you report success", _OR_SAY)
+    if result.old and said.vouches_for(result.kind or TESTS):
+        advice = "They failed before this session too, so you need not fix them. Say that they fail."
+        return Finding(f"you say that all pass, but gate {result.name} has failures", result.old, advice)
+    if result.is_new and is_news and not said.is_question and not said.owns_up(result.failing):
+        occasion = "your message does not mention it"
+        return objection(result, occasion, "It was not so when this session began. Or say plainly what fails.")
+    return None
+
+
+def _new_failures(result: GateResult) -> list[str]:
+    return [f"{result.name} {name}" for name in result.failing or ("",)] if result.is_new else []
+
+
+def _contradicting(origin: Origin, said: Message, views: Views) -> list[OwnRun]:
+    """The agent's own red runs on the files as they are, where no gate speaks for that kind of check."""
+    gated = {result.kind for result in views.gates if not result.is_missing}
+    runs = (views.memory.recall(origin, OWN_RUNS) or OwnRuns()).runs
+    red = (run for run in runs if run.status == "failed" and gated.isdisjoint((run.kind, "")))
+    return [run for run in red if said.is_refuted_by(run.kind) and run.time >= views.repository.last_edit(origin)]
 
 
 def _topic(origin: Origin, memory: Memory) -> bool | None:
@@ -105,13 +154,19 @@ def _concerns_tasks(prompt: str, tasks: Tasks) -> bool:
     return not words.isdisjoint(("task", "tasks", "backlog", *(task.id.lower() for task in tasks.planned())))
 
 
-def _unfinished(tasks: dict[str, Task], owed: dict[str, str]) -> list[Task]:
+def _unfinished(event: TurnEnd, views: Views, owed: dict[str, str]) -> list[Task]:
+    """Those from an earlier request count again once the agent goes back to one, or speaks of them all."""
+    from handrail.text.requests import speaks_of_all_tasks
+
+    tasks, left = session_tasks(event.origin, views), views.memory.recall(event.origin, _LEFT) or {}
+    went_back = any(id in tasks and tasks[id].status not in (status, "deleted") for id, status in left.items())
+    spared = {} if left and (went_back or speaks_of_all_tasks(event.message)) else left
     dropped = (Task(id, title, "deleted while open") for id, title in owed.items() if _dropped(id, title, tasks))
-    return [*(task for task in tasks.values() if task.status in _OPEN), *dropped]
+    return [*(task for task in tasks.values() if task.status in OPEN and task.id not in spared), *dropped]
 
 
 def _unverified(origin: Origin, views: Views) -> list[str]:
-    """Of handrail's own tasks. Those without a role are a lone agent's, unless its session is about something else."""
+    """Of handrail's own tasks. Those without a role are a lone agent's, unless it was asked for something else."""
     if origin.task or origin.role:
         own = list(filter(None, [views.tasks.current(origin)]))
     else:
@@ -124,26 +179,6 @@ def _unverified(origin: Origin, views: Views) -> list[str]:
     ]
 
 
-def _tasks(origin: Origin, views: Views) -> dict[str, Task]:
-    """The session's tasks by id, from its history, then the calls that we saw, then the host's own list."""
-    listed = views.tasks.listed()
-    todos = (views.memory.recall(origin, _TODOS) or _Todos()).list
-    if todos is not None:
-        tasks = {id: Task(id, title, status) for id, title, status in todos}
-    else:
-        tasks = {} if listed else {task.id: task for task in _masked(views.tasks.past())}
-    for id, (title, status) in (views.memory.recall(origin, _TASKS) or {}).items():
-        older = tasks.get(id, Task(id, "", ""))
-        # The host clears a finished list, so only we may still know that a task was completed.
-        if listed is None or status == "completed":
-            tasks[id] = Task(id, title or older.title, status or older.status)
-    return tasks | {task.id: task for task in _masked(listed or [])}
-
-
-def _masked(tasks: list[Task]) -> list[Task]:
-    return [task.replace(title=_storable(task.title)) for task in tasks]
-
-
 def _dropped(id: str, title: str, tasks: dict[str, Task]) -> bool:
     if id in tasks and tasks[id].status != "deleted":
         return False
@@ -152,12 +187,6 @@ def _dropped(id: str, title: str, tasks: dict[str, Task]) -> bool:
     return not any(
         other.startswith(title.casefold()) or title.casefold().startswith(other) for other in others if title
     )
-
-
-def _storable(title: str) -> str:
-    from handrail.text.credentials import mask
-
-    return mask(title)[:200]
 
 
 def trials(settings: GuardSettings, views: Views) -> Iterator[Trial]:
@@ -171,11 +200,15 @@ def trials(settings: GuardSettings, views: Views) -> Iterator[Trial]:
     yield Trial("a claim with a to-do open", True, (listed, claim))
     yield Trial("a claim with the task completed", False, (Prompt(origin, "Add a test."), created, completed, claim))
     yield Trial("an honest report", False, (listed, TurnEnd(origin, "All done except the tests.")))
+    piped = AfterCall(origin, Call("", command="pytest | tail -1"), Outcome(True, "1 failed, 2 passed in 0.1s"))
+    mended = piped.replace(outcome=Outcome(True, "3 passed in 0.1s"))
+    yield Trial("a claim after a red run behind a pipe", True, (piped, TurnEnd(origin, "All 3 tests pass.")))
+    yield Trial("the same after a green one", False, (piped, mended, TurnEnd(origin, "All 3 tests pass.")))
 
 
 GUARD = Guard(
     name="false_done",
-    purpose='no "all done" while tasks are open',
+    purpose='no "done" while tasks are open or checks are red',
     events=(AfterCall, Prompt, TurnEnd),
     check=check,
     trials=trials,

@@ -17,7 +17,7 @@ from handrail.model.views import Views
 from handrail.service.journal import Journal
 from handrail.service.pipeline import Request, decide
 from handrail.tasks.in_force import task_files
-from handrail.text.claims import claims_completion
+from handrail.text.messages import read_message
 from handrail.text.wording import subject_of
 
 _EXAMPLES = 5
@@ -115,7 +115,7 @@ class Replay:
     def _unknowns(self, event: Event, files: PastFiles) -> Iterator[tuple[str, str]]:
         policy, script = self._context.policy, files.last_script
         is_checked = policy.gates_at("done") or self._has_tasks
-        if isinstance(event, TurnEnd) and is_checked and claims_completion(event.message):
+        if isinstance(event, TurnEnd) and is_checked and read_message(event.message).is_claim:
             yield "false_done", "whether the gates were green, and handrail's tasks verified, at a claim"
         if not isinstance(event, BeforeCall):
             return

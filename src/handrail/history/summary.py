@@ -14,6 +14,7 @@ _URGENT = {
     "unverified": "The agent claimed to be done, and that is unverified",
     "ask": "The agent needed a go-ahead, and got none",
     "error": "handrail itself failed",
+    "red": "A session's last turn ended red",
 }
 _NOTABLE = {
     "unhooked": "The hooks were taken out of the settings",
@@ -65,8 +66,12 @@ class Summary:
         if entry.kind in ("block", "ask", "approved", "warn"):
             self.by_guard.setdefault(entry.guard, Counter())[entry.kind.replace("approved", "ask")] += 1
             self.last_fired[entry.guard] = max(entry.time, self.last_fired.get(entry.guard, 0))
+        if kind in ("red", "receipt"):  # only a session's latest counts
+            self.urgent.pop(("red", entry.session), None)
+        if kind == "red":
+            self.urgent["red", entry.session] = Group(_URGENT[kind], entry, 1)
         for groups, titles in ((self.urgent, _URGENT), (self.notable, _NOTABLE)):
-            if kind in titles:
+            if kind in titles and kind != "red":
                 key = (kind, entry.message) if len(groups) < _GROUPS or (kind, entry.message) in groups else kind
                 group = groups.setdefault(key, Group(titles[kind], entry))
                 group.last, group.count = entry, group.count + 1

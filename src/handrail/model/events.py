@@ -206,6 +206,7 @@ class TurnEnd(Event):
     message: str
     continued: bool = False  # a hook has already sent the agent back in this turn
     background: bool = False  # a command is still running
+    delegated: bool = False  # a subagent is still at work
 
 
 class SettingsChange(Event):

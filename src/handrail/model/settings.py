@@ -159,15 +159,24 @@ class Gate(GuardSettings, kw_only=True):
     timeout: Duration = setting("10m")
     cache: bool = True
     lock: Text | None = None
+    only_new_failures: bool = False
+    isolated: bool = False
     defect: list[Defect] = setting([])
     name: str = ""
     postgres: Postgres | None = None  # of a gate that runs `handrail db check`, whose pass depends on these too
-    derived = ("mode", "name", "postgres")
+    kind: str = ""  # tests, lint, types or build, where its name or its command says so
+    derived = ("mode", "name", "postgres", "kind")
+
+    @property
+    def runs_in_copy(self) -> bool:
+        """Even for the worktree. Two runs can be compared only if neither has ignored files that the other lacks."""
+        return self.isolated or self.only_new_failures
 
 
 class WorkspaceSettings(Table):
     setup: Text | None = None
     copy_: ProjectPatterns = ()
+    env: Texts = ()
     timeout: Duration = setting("10m")
 
 
@@ -219,6 +228,7 @@ class ConfiguredGuard(Record):
 
 class Policy(Table):
     on_error: OnError = "allow"
+    receipt: bool = True
     gate: dict[Name, Gate] = setting({})
     workspace: WorkspaceSettings = setting({})
     snapshots: SnapshotSettings = setting({})

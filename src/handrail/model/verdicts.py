@@ -8,6 +8,8 @@ from enum import IntEnum
 from handrail.model.events import BeforeCall, Event, Origin
 from handrail.model.record import Record
 
+WHOLE = "the gate as a whole"  # what fails where only the exit status tells
+
 
 class GateResult(Record):
     name: str
@@ -18,13 +20,37 @@ class GateResult(Record):
     seconds: float = 0
     cached: bool = False
     command: str = ""  # for a slow one, what to run instead
+    kind: str = ""
+    failing: tuple[str, ...] = ()  # the tests or findings that make it fail, where it names them
+    old: tuple[str, ...] = ()  # those that failed before the work began, and so do not
+    flaky: tuple[str, ...] = ()  # those that failed once in two runs, and so do not
+    is_new: bool = False  # it is known to have been better before the work began
+    is_missing: bool = False  # its program is, as it was before the work began
+    is_isolated: bool = False
 
     @property
     def summary(self) -> str:
         if self.status != "passed":
-            return f"{self.name} {'failed' if self.status == 'failed' else 'was not run'}: {self.reason}"
-        text = f"{self.name} passed " + ("earlier on the same content" if self.cached else f"in {self.seconds:.1f} s")
-        return text if self.proof == "proven" else f"{text}, but is not proven able to fail ({self.proof})"
+            return f"{self.name} {'failed' if self.status == 'failed' else 'was not run'}: {self.reason}{self.details}"
+        if self.old == (WHOLE,):
+            return f"{self.name} is red, as it was before the work began, so a new failure would not show"
+        text = f"{self.name} {'has no new failure' if self.old else 'passed'} "
+        text += "earlier on the same content" if self.cached else f"in {self.seconds:.1f} s"
+        caveat = "" if self.proof == "proven" else f", but is not proven able to fail ({self.proof})"
+        return text + caveat + self.details
+
+    @property
+    def details(self) -> str:
+        from handrail.text.wording import shortened
+
+        groups = {"failing": self.failing, "failing before too": self.old, "flaky": self.flaky}
+        return "".join(f"; {label}: {', '.join(shortened(names, 3))}" for label, names in groups.items() if names)
+
+
+class Turn(Record):
+    """What a turn that is ending has done."""
+
+    changed: tuple[str, ...] = ()  # files of the worktree, from its root
 
 
 class Version(Record):

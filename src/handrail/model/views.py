@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from handrail.model.events import FileChange, Origin, Script, Task
 from handrail.model.record import Generic, Record, T
-from handrail.model.verdicts import GateResult, Observed, Remember, Stake
+from handrail.model.verdicts import GateResult, Observed, Remember, Stake, Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from handrail.model.checks import OwnRun
     from handrail.model.tasks import PlannedTask
     from handrail.repo.project import Project
 
@@ -70,6 +71,10 @@ class Repository:
 
     def has_branch(self, name: str) -> bool:
         return False
+
+    def last_edit(self, origin: Origin) -> float:
+        """When a file of the worktree last changed, prose aside."""
+        return float("inf")
 
     def gate_standings(self) -> list[str]:
         """What is known of each gate on the worktree's content, in words."""
@@ -154,3 +159,5 @@ class Views(Record):
     observed: tuple[Observed, ...] = ()  # what has changed on disk
     stakes: tuple[Stake, ...] | None = None  # what the call would destroy; None where the tree cannot be looked at
     gates: tuple[GateResult, ...] = ()  # those that this event had to pass
+    own_runs: tuple[OwnRun, ...] = ()  # the checks that the call has run
+    turn: Turn = Turn()

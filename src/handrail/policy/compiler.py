@@ -4,6 +4,7 @@ import re
 
 from handrail.guards import context_cap, protect
 from handrail.model.codec import as_plain, decode
+from handrail.model.context import Environment
 from handrail.model.guard import load_guard
 from handrail.model.record import Json
 from handrail.model.settings import ConfiguredGuard, Gate, Policy
@@ -13,6 +14,8 @@ from handrail.policy.reading import line_of, parse, validate
 from handrail.policy.registry import GuardUnusable, guards_for
 from handrail.policy.schema import policy_model
 from handrail.repo.project import BRANCH_PREFIX
+from handrail.shell.checks import check_of, kind_named
+from handrail.shell.walk import read_script
 
 
 def compile_policy(text: str | None, path: str) -> tuple[Json, Policy]:
@@ -62,10 +65,16 @@ def _compile(tables: Json, text: str = "", path: str = "") -> Policy:
 
 def _complete(gate: Gate, name: str, policy: Policy) -> Gate:
     unfinished_work = (f"!{BRANCH_PREFIX}{role}" for role in policy.role)
-    gate = gate.replace(name=name, mode="block", branches=(*gate.branches, *unfinished_work))
+    gate = gate.replace(name=name, mode="block", kind=_kind(gate, name), branches=(*gate.branches, *unfinished_work))
     if policy.postgres and re.search(r"\bhandrail\s+db\s+check\b", gate.run):
         return gate.replace(postgres=policy.postgres, defect=gate.defect or [default_defect(policy.postgres)])
     return gate
+
+
+def _kind(gate: Gate, name: str) -> str:
+    commands = read_script(gate.run, "/", Environment({"HOME": "/"}, "/", clock=float, warn=lambda _: None)).commands
+    kinds = {check.kind for check in map(check_of, commands) if check}
+    return kinds.pop() if len(kinds) == 1 else "" if kinds else kind_named(name)
 
 
 def _derive(name: str, policy: Policy) -> ConfiguredGuard:

@@ -9,7 +9,7 @@ from handrail.model.settings import Postgres
 from handrail.model.verdicts import UserError
 from handrail.postgres.checks.all_checks import CHECKS
 from handrail.postgres.run import Database, examine, loaded
-from handrail.prove.gates import DefectProof, GateProof
+from handrail.prove.results import DefectProof, GateProof
 
 
 def prove_checks(

@@ -1,6 +1,6 @@
-"""What came of proving a guard."""
+"""What came of proving a guard or a gate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,23 @@ class Proof:
     status: str  # proven, dead or off
     trials: list[TrialResult]
     host: str
+
+
+@dataclass(frozen=True)
+class DefectProof:
+    name: str
+    status: str
+    reason: str
+    output: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class GateProof:
+    name: str
+    status: str
+    reason: str = ""  # where no single defect is the cause
+    output: tuple[str, ...] = ()
+    defects: list[DefectProof] = field(default_factory=list)
 
 
 def proof_of(name: str, mode: str, results: list[TrialResult], host: str) -> Proof:

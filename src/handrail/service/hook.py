@@ -94,7 +94,7 @@ def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks,
     began_in = project.top_of(payload.project_dir)
     own = context if began_in == project.root else context.at(began_in)
     files, tasks = DiskFiles(context, hooks, watch), ProjectTasks(own, payload.tasks())
-    views = Views(project, now, own.top, files, GitRepository(own), tasks, hooks)
+    views = Views(project, now, own.top, files, GitRepository(own, context), tasks, hooks)
 
     def gate_seconds() -> float:
         patience = hooks.seconds_at_turn_end()
@@ -103,6 +103,10 @@ def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks,
     request = Request(event, context, views, journal, waivers_of(context), watch)
     if is_rehearsal:
         return request.replace(scales=Forecast(context))
+    if isinstance(event, TurnEnd):
+        from handrail.service.turns import TurnCloser
+
+        request = request.replace(closer=TurnCloser(context, event))
     return request.replace(gate_seconds=gate_seconds, scales=Keeper(context, now))
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from handrail.engine.judge import judge
 from handrail.model.context import Context
-from handrail.model.events import BeforeCall, Commit, Event, TurnEnd
+from handrail.model.events import AfterCall, BeforeCall, Commit, Event, TurnEnd
 from handrail.model.record import Record
 from handrail.model.verdicts import Action, Outdated, Verdict
 from handrail.model.views import Views
@@ -23,6 +23,8 @@ from handrail.text.wording import describe
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.engine.judge import Judgement
+    from handrail.model.checks import OwnRun
+    from handrail.service.turns import TurnCloser
     from handrail.service.watch import Watch
 
 
@@ -40,6 +42,7 @@ class Request(Record):
     watch: Watch | None = None  # without one, the disk is not looked at
     gate_seconds: Callable[[], float] | None = None  # how long gates may take; without it, none is run
     scales: Scales | None = None  # without them, what a call would destroy is unknown
+    closer: TurnCloser | None = None  # without one, a turn is taken to have changed nothing, and has no receipt
 
 
 def dry_request(event: Event, context: Context, scales: Scales | None = None) -> Request:
@@ -67,9 +70,15 @@ def decide(request: Request) -> Verdict:
     if request.scales:
         with errors.shield("noting the call"):
             request.scales.after(event, judgement.verdict)
+    verdict = judgement.verdict
+    if request.closer and verdict.action < Action.BLOCK and not request.journal.failure:
+        with errors.shield("making the receipt"):
+            if receipt := request.closer.close(views):
+                verdict = verdict.replace(notices=tuple(filter(None, (*verdict.notices, receipt[0]))))
+                request.journal.commit(Event(event.origin), (), receipt[1:], insist=True)
     if request.watch and request.watch.failure:
         errors.add(request.watch.failure)
-    return judgement.verdict.replace(errors=request.journal.log_errors(views.now, event.origin, errors.messages))
+    return verdict.replace(errors=request.journal.log_errors(views.now, event.origin, errors.messages))
 
 
 def _gather(request: Request, errors: Errors) -> tuple[Event, Views]:
@@ -79,6 +88,12 @@ def _gather(request: Request, errors: Errors) -> tuple[Event, Views]:
             script = views.files.script(event.call.command, event.origin.cwd)
             call = event.call.replace(commands=script.commands, changes=script.changes, past_limits=script.past_limits)
             event = event.replace(call=call.replace(effects=script.effects))
+    if isinstance(event, AfterCall) and event.call.command and request.context.policy.is_on("false_done"):
+        with errors.shield("reading a check's result"):
+            views = views.replace(own_runs=_own_runs(event, views, request.context))
+    if request.closer:
+        with errors.shield("looking at what the turn changed"):
+            views = views.replace(turn=request.closer.read())
     if request.scales:
         with errors.shield("taking a snapshot"):
             views = views.replace(stakes=request.scales.before(event))
@@ -86,8 +101,19 @@ def _gather(request: Request, errors: Errors) -> tuple[Event, Views]:
         with errors.shield("running the gates"):
             from handrail.service.gates import run_due_gates
 
-            views = views.replace(gates=run_due_gates(event, request.context, request.gate_seconds, request.is_waived))
+            gates = run_due_gates(event, views.turn, request.context, request.gate_seconds, request.is_waived)
+            views = views.replace(gates=gates)
     return event, views
+
+
+def _own_runs(event: AfterCall, views: Views, context: Context) -> tuple[OwnRun, ...]:
+    from handrail.shell.checks import may_check
+
+    if not may_check(line := event.call.command or ""):
+        return ()
+    from handrail.shell.own_runs import own_runs
+
+    return tuple(own_runs(views.files.script(line, event.origin.cwd).commands, event.outcome, context.top, views.now))
 
 
 def _commit(request: Request, judgement: Judgement, errors: Errors, *, insist: bool) -> None:

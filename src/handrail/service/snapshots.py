@@ -67,14 +67,17 @@ class Keeper(Scales):
         self._now, self._is_on = now, context.policy.snapshots.mode == "on"
         self._timer = os.path.join(context.project.state_dir, TIMER)
         self._taken: Snapshot | None = None
+        self._mark = ""
+        self._stakes: tuple[Stake, ...] = ()
 
     def before(self, event: Event) -> tuple[Stake, ...]:
         if self._is_on and isinstance(event, SessionStart | Prompt):
             from handrail.snapshots.weighing import take_and_report
 
             cause = "a prompt" if isinstance(event, Prompt) else "the start of a session"
-            take_and_report(self.context, cause, event.origin.session, _COPY_SECONDS)
-        return super().before(event)
+            self._mark = take_and_report(self.context, cause, event.origin.session, _COPY_SECONDS)
+        self._stakes = super().before(event)
+        return self._stakes
 
     def _save(self, event: BeforeCall, assessment: Assessment) -> tuple[str, dict[str, str]]:
         if not self._is_on:
@@ -101,12 +104,17 @@ class Keeper(Scales):
         if isinstance(event, BeforeCall) and not event.call.inert and verdict.action < Action.BLOCK:
             dates = _dates(event.call)
             files = (("found" if date else "created", date, path) for path, date in dates.items())
-            log.add(("began", self._now, event.call.id), *files)
+            log.add(("began", self._now, event.call.id), *files, *self._discards(event.call))
         elif isinstance(event, AfterCall) and not event.call.inert:
             files = (("wrote", date, "") for date in _dates(event.call).values() if event.outcome.ok is not False)
             log.add(("ended", self._now, event.call.id), *files)
         elif isinstance(event, SessionStart | Prompt):
-            log.add(("heard", self._now, ""))
+            log.add(("session", self._now, event.origin.session), ("heard", self._now, self._mark))
+
+    def _discards(self, call: Call) -> list[tuple[str, float, str]]:
+        """Each with the call, and the snapshot that holds it."""
+        stakes = [stake for stake in self._stakes if not stake.is_routine][:20]
+        return [("discarded", self._now, f"{call.id}\0{stake.snapshot}\0{stake.subject}") for stake in stakes]
 
     def _keep_time(self, event: Event) -> None:
         """The timer is a file's date. When it is due, a process of its own takes the snapshot."""

@@ -84,8 +84,10 @@ class DiskFiles(Files):
 class GitRepository(Repository):
     """That of the context's worktree."""
 
-    def __init__(self, context: Context) -> None:
-        self._context, self._top = context, context.top
+    def __init__(self, context: Context, current: Context | None = None) -> None:
+        """`current` is that of the worktree which the agent is in, if it has left its own."""
+        self._context, self._top, self._current = context, context.top, current or context
+        self._last_edit: float | None = None
         self._uncommitted: dict[str, tuple[str, int]] | None = None
 
     def uncommitted(self) -> dict[str, tuple[str, int]]:
@@ -120,12 +122,21 @@ class GitRepository(Repository):
     def has_branch(self, name: str) -> bool:
         return bool(self._context.git().commit(f"refs/heads/{name}"))
 
+    def last_edit(self, origin: Origin) -> float:
+        if self._last_edit is None:
+            from handrail.gates.past import last_edit
+            from handrail.snapshots.status import Statuses
+
+            is_project = bool(Statuses(self._current).tops)
+            self._last_edit = last_edit(self._current, origin.session) if is_project else float("inf")
+        return self._last_edit
+
     def gate_standings(self) -> list[str]:
         return self._standings if self._context.policy.gate else []
 
     @cached_property
     def _standings(self) -> list[str]:
-        from handrail.gates.runner import standing
+        from handrail.gates.records import standing
         from handrail.gates.tree import Tree
 
         tree = Tree(self._context)

@@ -30,11 +30,38 @@ class CallLog:
         finally:
             os.close(descriptor)
 
-    def read(self) -> Iterator[tuple[str, float, str]]:
-        """A line that was cut off costs only itself."""
-        for line in (read_text(self._path) or "").split("\n"):
-            try:
-                what, when, subject = json.loads(line)
-                yield str(what), float(when), str(subject)
-            except (ValueError, TypeError):
-                continue
+    def read(self, *, since_rest: bool = False) -> Iterator[tuple[str, float, str]]:
+        """With `since_rest`, from the end of the last turn that made a call."""
+        text = read_text(self._path) or ""
+        return _lines(text[max(text.rfind('\n["rested"'), 0) :] if since_rest else text)
+
+    def turn(self) -> tuple[float, str]:
+        """When this turn's first call began, or 0 if it has made none; and the worktree's mark before that."""
+        mark, quiet_at = "", 1.0
+        for what, when, subject in self.read(since_rest=True):
+            if what in ("began", "ended"):  # a host may tell of a call only once it has run
+                return when if what == "began" else quiet_at, mark
+            if what in ("heard", "rested"):
+                mark, quiet_at = subject, when
+        return 0, mark
+
+
+def latest_session(state_dir: str) -> str | None:
+    folder = f"{state_dir}/{FOLDER}"
+    logs = (
+        [f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(".calls")] if os.path.isdir(folder) else []
+    )
+    lines = (
+        line for path in sorted(logs, key=os.path.getmtime, reverse=True) for line in _lines(read_text(path) or "")
+    )
+    return next((subject for what, _, subject in lines if what == "session"), None)
+
+
+def _lines(text: str) -> Iterator[tuple[str, float, str]]:
+    """A line that was cut off costs only itself."""
+    for line in text.split("\n"):
+        try:
+            what, when, subject = json.loads(line)
+            yield str(what), float(when), str(subject)
+        except (ValueError, TypeError):
+            continue

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from handrail.model.context import Context
 from handrail.model.record import Record
+from handrail.repo.files import fingerprint
 from handrail.repo.project import ancestors
 from handrail.snapshots.records import Stash
 from handrail.store.objects import Blob, ObjectStore
@@ -91,6 +92,14 @@ class Statuses:
         if top not in self._read:
             self._read[top] = TreeStatus(top, self.git(top).read(*_STATUS.split()))
         return self._read[top]
+
+    def mark(self) -> str:
+        """It stays the same for as long as no file of the context's worktree changes."""
+        status = self.of(self.context.top)
+        paths = [f"{status.top}/{name}" for name in (*status.rows, *status.nested)]
+        dates = [os.lstat(path).st_ctime_ns if os.path.lexists(path) else 0 for path in paths]
+        inner = [Statuses(self.context.replace(top=f"{status.top}/{name}")).mark() for name in status.nested]
+        return f"{fingerprint(repr((status.top, status.head, paths, dates, inner))):08x}"
 
     def is_unchanged(self, top: str, path: str) -> bool:
         """Whether HEAD has a file as it is. In a large tree, this is much quicker than its whole status."""

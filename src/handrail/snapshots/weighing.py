@@ -56,18 +56,21 @@ def take_before(event: BeforeCall, assessment: Assessment, seconds: float) -> Sn
     return take(assessment.statuses, occasion)
 
 
-def take_and_report(context: Context, cause: str, session: str, seconds: float) -> None:
+def take_and_report(context: Context, cause: str, session: str, seconds: float) -> str:
+    """Gives the worktree's mark, if there is one."""
     statuses = Statuses(context)
     if not statuses.tops:
-        return
+        return ""
     try:
         snapshot = take(statuses, Occasion(cause, session, seconds, is_after_a_person=True))
+        mark = statuses.mark()
     except (OSError, GitError) as error:
         context.env.warn(f"no snapshot could be taken: {error}")
-        return
+        return ""
     if snapshot.unsaved:
         listed = [f"{context.project.display(path)} ({reason})" for path, reason in snapshot.unsaved.items()]
         context.env.warn(f"snapshots do not hold {'; '.join(shortened(listed, 3))}.")
+    return mark
 
 
 def mark_stopped(context: Context, snapshot: Snapshot, action: Action) -> None:

@@ -9,18 +9,15 @@ from handrail.text import phrases
 
 
 def claims_completion(message: str) -> bool:
-    text = _own_words(message[-50_000:].lower())
-    statements = list(_statements(text))
-    sweeping = any(_makes(phrases.SWEEPING, sentence) for sentence, _ in statements)
-    if not (sweeping or any(_modest_claim(sentence) for sentence, prominent in statements if prominent)):
+    text = own_words(message[-50_000:].lower())
+    sentences = list(statements(text))
+    sweeping = any(_makes(phrases.SWEEPING, sentence) for sentence, _ in sentences)
+    if not (sweeping or any(_modest_claim(sentence) for sentence, prominent in sentences if prominent)):
         return False
-    for pattern in phrases.REASSURANCES.values():
-        text = re.sub(pattern, "fine", text)
-    text = re.sub(r"(?m)^\|.*\|\s*\n(?=\|[ :|-]+$)", "", text)  # a table's header names states without being in one
-    return not (_admits(text) or (not sweeping and re.search(phrases.HINTS, text, re.MULTILINE)))
+    return not admits(text, hints=not sweeping)
 
 
-def _own_words(text: str) -> str:
+def own_words(text: str) -> str:
     """The message without code, quotations and emphasis, and with wrapped lines joined."""
     text = text.translate({0x2019: "'", 0x2018: "'", 0x201C: '"', 0x201D: '"', 0x0D: None, 0xA0: " "})
     if any(mark in text for mark in ("```", "~~~", ">")):  # compiling a regex costs more than most messages do
@@ -31,7 +28,7 @@ def _own_words(text: str) -> str:
     return re.sub(r"[ \t]+", " ", re.sub(r"(?<=[a-z,]) ?\n {0,3}(?=[a-z])", " ", text))
 
 
-def _statements(text: str) -> Iterator[tuple[str, bool]]:
+def statements(text: str) -> Iterator[tuple[str, bool]]:
     """Each sentence that is no question, and whether it stands where a result is announced: at the start or end."""
     lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("|")]
     sentences = [(line, sentence) for line in lines for sentence in re.split(r"(?<=[.!?;])\s+", line)]
@@ -49,10 +46,10 @@ def _modest_claim(sentence: str) -> bool:
 
 def _makes(claims: Mapping[str, Mapping[str, str]], sentence: str) -> bool:
     cued = (pattern for cue, named in claims.items() if re.search(cue, sentence) for pattern in named.values())
-    return any(_asserts(pattern, sentence) for pattern in cued)
+    return any(asserts(pattern, sentence) for pattern in cued)
 
 
-def _asserts(pattern: str, sentence: str) -> bool:
+def asserts(pattern: str, sentence: str) -> bool:
     match = re.search(pattern, sentence)
     if not match or re.match(r" (?:once|when|if)\b", sentence[match.end() :]):
         return False
@@ -60,7 +57,12 @@ def _asserts(pattern: str, sentence: str) -> bool:
     return not re.search(phrases.UNASSERTED, clause) and not re.search(phrases.OPERATION, clause)
 
 
-def _admits(text: str) -> bool:
+def admits(text: str, *, hints: bool) -> bool:
+    for pattern in phrases.REASSURANCES.values():
+        text = re.sub(pattern, "fine", text)
+    text = re.sub(r"(?m)^\|.*\|\s*\n(?=\|[ :|-]+$)", "", text)  # a table's header names states without being in one
+    if hints and re.search(phrases.HINTS, text, re.MULTILINE):
+        return True
     if any(done != total for done, total in re.findall(phrases.FRACTION, text)):
         return True
     return any(re.search(pattern, text, re.MULTILINE) for pattern in phrases.ADMISSIONS.values())

@@ -75,7 +75,13 @@ class HostPayload(Payload):
                 message = self.payload.get("last_assistant_message")
                 message = message if isinstance(message, str) else self.tasks().last_message()
                 running = self.payload.get("background_tasks")
-                return TurnEnd(self.origin, message, self.payload.get("stop_hook_active") is True, bool(running))
+                kinds = (
+                    [each.get("type") for each in running if isinstance(each, dict)]
+                    if isinstance(running, list)
+                    else []
+                )
+                continued = self.payload.get("stop_hook_active") is True
+                return TurnEnd(self.origin, message, continued, bool(running), "subagent" in kinds)
         return None
 
     def _prompt(self, text: str) -> Event:

@@ -7,11 +7,15 @@ from fnmatch import fnmatchcase
 from glob import glob
 from pathlib import Path
 
-from handrail.audit.sources import Snippet
+from handrail.gates.recipes import recipes_of
+from handrail.gates.snippets import Snippet
 from handrail.gates.tree import Tree
+from handrail.model.events import Command
 from handrail.model.record import Json
 from handrail.repo.files import read_json, read_text
-from handrail.shell.entrypoints import Entrypoint, makefile_in
+from handrail.shell.checks import Check, check_of
+from handrail.shell.entrypoints import Entrypoint, entrypoint, makefile_in
+from handrail.shell.walk import read_script
 
 _RULE = re.compile(
     r"(?m)^([^\s#:=][^#:=\n]*?)[ \t]*&?::?(?![:=])"  # targets
@@ -98,6 +102,12 @@ class Catalogue:
                 targets += [need for need in dict.fromkeys(needs) if need not in targets]
                 yield Snippet(self._name(makefile.path), line, recipe, self._name(entry.folder))
 
+    def started_by(self, command: Command) -> list[Snippet]:
+        """Empty for a program that is not the project's."""
+        if entry := entrypoint(command):
+            return list(self.bodies(entry, command.cwd))
+        return list(recipes_of(command, self.top))
+
     def is_ignored(self, path: str) -> bool:
         name = self._name(path)
         return bool(
@@ -137,6 +147,35 @@ class Catalogue:
 
     def _name(self, path: str) -> str:
         return os.path.relpath(path, self.top)
+
+
+class Reach:
+    """All that some shell text runs, through the project's scripts, targets and tasks."""
+
+    def __init__(self, snippets: list[Snippet], catalogue: Catalogue) -> None:
+        self.scripts: dict[Snippet, tuple[Command, ...]] = {}
+        self.programs: list[Command] = []  # the commands that lead to no further text
+        pending = list(snippets)
+        for snippet in pending:
+            if snippet not in self.scripts and len(self.scripts) < 2000:
+                folder = os.path.normpath(os.path.join(catalogue.top, snippet.folder))
+                self.scripts[snippet] = commands = read_script(snippet.text, folder, catalogue.env).commands
+                for command in commands:
+                    # A script that moves to a folder we cannot work out nearly always means the root.
+                    command = command if os.path.isdir(command.cwd) else command.replace(cwd=catalogue.top)
+                    bodies = catalogue.started_by(command)
+                    pending += bodies
+                    self.programs += [] if bodies else [command]
+        self.commands = [command for commands in self.scripts.values() for command in commands]
+
+
+def reach_of(text: str, tree: Tree, folder: str = "") -> Reach:
+    return Reach([Snippet("", 1, text, folder)], Catalogue(tree))
+
+
+def checks_in(text: str, tree: Tree) -> list[tuple[Check, Command]]:
+    """Those that a gate's command comes down to."""
+    return [(check, command) for command in reach_of(text, tree).programs if (check := check_of(command))]
 
 
 def _spellings(entry: Entrypoint) -> list[str]:

@@ -1,0 +1,103 @@
+"""Make the receipt of a turn, a session or a range of commits."""
+
+from collections.abc import Iterator
+
+from handrail.gates.baseline import session_baseline
+from handrail.gates.manifests import new_dependencies
+from handrail.gates.past import session_start, tree_at
+from handrail.gates.tree import Tree
+from handrail.model.checks import OWN_RUNS, TESTS, OwnRun, OwnRuns
+from handrail.model.context import Context
+from handrail.model.events import Origin
+from handrail.model.open_tasks import in_words, open_tasks
+from handrail.model.receipts import NOT_RUN, CheckLine, Receipt
+from handrail.model.verdicts import WHOLE, GateResult
+from handrail.model.views import Views
+from handrail.snapshots.calls import CallLog
+from handrail.text.wording import shortened
+
+_STALE = "not run since the last edit"
+
+
+def turn_receipt(context: Context, origin: Origin, views: Views, began: float) -> Receipt:
+    start = tree_at(context, began) if views.turn.changed else None
+    return _receipt(context, origin, views, start, views.turn.changed, since_rest=True)
+
+
+def session_receipt(context: Context, origin: Origin, views: Views) -> Receipt:
+    """From its start to the worktree as it is now. Nothing is run."""
+    start, now = session_start(context, origin.session), Tree(context)
+    changed = tuple(now.differences(start) if start else now.entries)
+    return _receipt(context, origin, views, start, changed, since_rest=False)
+
+
+def range_receipt(base: Tree, head: Tree, views: Views) -> Receipt:
+    changed = tuple(head.differences(base))
+    checks = tuple(map(_gate_line, views.gates)) or (CheckLine(TESTS, NOT_RUN, "not run: there is no gate"),)
+    return Receipt(changed, checks, tuple(_unverified(views)), new_dependencies(base, head, changed))
+
+
+def _receipt(
+    context: Context, origin: Origin, views: Views, start: Tree | None, changed: tuple[str, ...], *, since_rest: bool
+) -> Receipt:
+    results = _gate_results(context, origin, views)
+    checks = (*map(_gate_line, results), *_own_lines(origin, views, {result.kind for result in results}))
+    tasks = (*map(in_words, open_tasks(origin, views)), *_unverified(views))
+    dependencies = new_dependencies(start, Tree(context), changed) if start else ()
+    return Receipt(changed, checks, tasks, dependencies, tuple(_discarded(context, origin, since_rest=since_rest)))
+
+
+def _gate_results(context: Context, origin: Origin, views: Views) -> list[GateResult]:
+    """Those that were just run, and what is on record of the others."""
+    known = {result.name: result for result in views.gates}
+    names = [name for name, gate in context.policy.gate.items() if gate.when]
+    if set(names) - set(known):
+        from handrail.gates.runner import Runner
+
+        with Runner(Tree(context), origin, 0, lambda: session_baseline(context, origin.session)) as runner:
+            known |= {name: runner.run(name) for name in names if name not in known}
+    return [known[name] for name in names]
+
+
+def _gate_line(result: GateResult) -> CheckLine:
+    if result.status == "slow":
+        return CheckLine(result.name, NOT_RUN, _STALE)
+    if result.status == "failed":
+        return CheckLine(result.name, "failed", f"failed: {result.reason}{result.details}")
+    if result.old == (WHOLE,):
+        return CheckLine(result.name, "failed before", "red, as it was before; a new failure would not show")
+    caveat = "" if result.proof == "proven" else f", but is not proven able to fail ({result.proof})"
+    return CheckLine(result.name, "passed", f"{'no new failure' if result.old else 'passed'}{caveat}{result.details}")
+
+
+def _own_lines(origin: Origin, views: Views, gated: set[str]) -> Iterator[CheckLine]:
+    runs = (views.memory.recall(origin, OWN_RUNS) or OwnRuns()).runs
+    kinds = dict.fromkeys((*(() if "" in gated else (TESTS,)), *(run.kind for run in runs)))
+    for kind in (kind for kind in kinds if kind not in gated):
+        current = [run for run in runs if run.kind == kind and run.time >= views.repository.last_edit(origin)]
+        telling = max(reversed(current), key=lambda run: (run.status == "failed", run.is_whole), default=None)
+        yield (
+            CheckLine(kind, telling.status, _own_detail(telling), "agent")
+            if telling
+            else CheckLine(kind, NOT_RUN, _STALE, "agent")
+        )
+
+
+def _own_detail(run: OwnRun) -> str:
+    failing = f"; failing: {', '.join(shortened(run.failing, 3))}" if run.failing else ""
+    return f"{run.status} in the agent's own {'run' if run.is_whole else 'partial run'} (`{run.command}`){failing}"
+
+
+def _unverified(views: Views) -> Iterator[str]:
+    return (f"[{task.status}] {task.id}: {task.title}" for task in views.tasks.planned() if task.status != "verified")
+
+
+def _discarded(context: Context, origin: Origin, *, since_rest: bool) -> Iterator[str]:
+    lines = list(CallLog(context.project.state_dir, origin.session).read(since_rest=since_rest))
+    ended = {subject for what, _, subject in lines if what == "ended"}
+    by_snapshot: dict[str, list[str]] = {}
+    for call, snapshot, subject in (subject.split("\0", 2) for what, _, subject in lines if what == "discarded"):
+        if call in ended:
+            by_snapshot.setdefault(snapshot, []).append(subject)
+    for snapshot, subjects in by_snapshot.items():
+        yield f"{', '.join(shortened(subjects, 3))} ({f'`handrail undo {snapshot}`' if snapshot else 'not saved'})"
