@@ -16,7 +16,10 @@ from pathlib import Path
 PACKAGES = (
     "vitest@3.2.4 typescript@5.8.3 jest@29.7.0 eslint@9.30.0 date-fns@4.1.0 rxjs@7.8.2 three@0.178.0 aws-sdk@2.1692.0"
 )
-TEST = 'import { test, expect } from "vitest";\nimport { size } from "./lib";\ntest("size", () => expect(size(3)).toBe(6));\n'
+TEST = """import { test, expect } from "vitest";
+import { size } from "./lib";
+test("size", () => expect(size(3)).toBe(6));
+"""
 RUNS = 7
 
 

@@ -34,6 +34,7 @@ def own_runs(line: Sequence[Command], outcome: Outcome, worktree: str, now: floa
             is_red = summary.is_red(check.kind) or (working == [at] and has_failed and not summary.did_not_run())
             is_known = is_red or (summary.is_green(check.kind) and not has_failed and _shows_the_end(command, later))
         is_formatter = not set(command.args).isdisjoint(_MENDING) and "--check" not in command.args
+        is_formatter |= command.program == "gofmt"  # it exits 0 whatever it finds
         if is_known and (is_red or not is_formatter):
             edits = (each for number, each in enumerate(later, at + 1) if number not in checks and _edits(each))
             # A host may give the folder that the line ended in, from which its `cd ..` leads above the project.

@@ -24,7 +24,7 @@ RED = {
         "jest": rf"^(?:Tests?|Test Files|Test Suites):? +(?:\d+ \w+, )*{_SOME} failed",
         "count": rf"^{_SOME} (?:tests? )?(?:fail|failed|failing)(?: \(.*\))?$",
         "node": rf"^[#ℹ] fail {_SOME}$",
-        "go": r"^FAIL(?:\t|$)",
+        "go": r"^FAIL(?:\t|$)|^[\w./-]+\.go:\d+:\d+: ",
         "cargo": r"^test result: FAILED|^error: (?:could not compile|test failed)",
         "unittest": r"^FAILED \((?:failures|errors)=",
         "rspec": rf"^(?:\d+ \w+, )*\d+ (?:tests?|examples?|runs),.* {_SOME} (?:failures?|errors?)\b",
@@ -35,6 +35,7 @@ RED = {
         **_COMPILERS,
         "eslint": rf"^✖ \d+ problems? \({_SOME} error",
         "biome": r"^× Some errors were emitted|^Found \d+ warnings? and [1-9]\d* error",
+        "biome_format": r"^\S+ format ━|^\d+ +│ - .*[·→]",
         "golangci": rf"^{_SOME} issues?:$",
         "ruff": rf"^Found \d+ errors? \(\d+ fixed, {_SOME} remaining|^{_SOME} files? would be reformatted",
         "flake8": r"^\S+\.py:\d+:\d+: [A-Z]+\d+ ",
@@ -44,6 +45,7 @@ RED = {
     TYPES: {
         **_COMPILERS,
         "mypy": r"^\S+\.pyi?:\d+(?::\d+)?:? (?:- )?error: ",
+        "dialyzer": r"^\S+\.exs?:\d+:(?:\d+:)?[a-z_]+$|^done \(warnings were emitted\)",
         "pyright": rf"^{_SOME} errors?, \d+ warn",
     },
     BUILD: {
@@ -88,7 +90,21 @@ NOT_RUN = {
     r"|^ERROR: (?:file or directory )?not found|^flag provided but not defined|^mise ERROR",
     "no_tests": r"^=* ?(?:no tests ran|\d+ deselected) in|^No test(?:s| files) found|^Ran 0 tests",
 }
-_CUES = ("fail", "err", "not ok", "issue", "found", ".go:", ".py:", "reformat", "lifecycle")  # of every red line
+_CUES = (
+    "fail",
+    "err",
+    "not ok",
+    "issue",
+    "found",
+    ".go:",
+    ".py:",
+    ".ex",
+    "━",
+    "│ - ",
+    "emitted",
+    "reformat",
+    "lifecycle",
+)  # of every red line
 
 
 class Summary:
