@@ -1,6 +1,6 @@
-"""Time a gate at the commit against its own run, in a pnpm project with 200 MB of dependencies.
+"""Time a gate at the commit with 200 MB of dependencies, and what `fake_green` adds to a claim.
 
-It needs pnpm on the PATH and a package registry, works in a scratch repository, and exits 1 on a miss.
+It needs pnpm on the PATH and a package registry, works in scratch repositories, and exits 1 on a miss.
 """
 
 import json
@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 PACKAGES = (
@@ -73,6 +75,40 @@ def at_the_commit(home):
     return gated <= 1.3 * own + 1
 
 
+def at_a_claim(home):
+    """Fifty files of twenty tests, each of which takes 2 ms. The guard is switched on and off by turns."""
+    test = "def test_{0}():\n    time.sleep(0.002)\n    assert size({0}) == {0} * 2\n\n\n"
+    text = "import time\nfrom lib import size\n\n\n" + "".join(map(test.format, range(20)))
+    files = {"lib.py": "def size(a):\n    return a * 2\n", "conftest.py": "", ".gitignore": "handrail.toml\n"}
+    project = Project(home, files | {f"tests/test_{number}.py": text for number in range(50)})
+    project.env["PATH"] = f"{Path(sys.executable).parent}:{project.env['PATH']}"
+    project.run("git add -A && git commit -m Start")
+    changes = {
+        "source alone": "echo '# {0}' >> lib.py",
+        "a test added": "printf 'def test_more_{0}():\\n    assert size(1) == 2\\n' >> tests/test_{0}.py",
+        "a test changed": "sed -i.bak 's/== 3 . 2/== 6/' tests/test_{0}.py && rm tests/*.bak",
+    }
+    gate = '[gate.tests]\nrun = "pytest -q"\nwhen = "done"\nonly_new_failures = true\nisolated = true\n'
+    seconds = defaultdict(list)
+    for number, (name, mode, _) in enumerate(product(changes, ("off", "block"), range(RUNS))):
+        (project.root / "handrail.toml").write_text(f"{gate}[fake_green]\nmode = '{mode}'\n")
+        event = {"session_id": str(number), "cwd": str(project.root), "last_assistant_message": "Done."}
+        project.handrail("hook", json.dumps(event | {"hook_event_name": "SessionStart"}))
+        project.run(changes[name].format(number))
+        seconds[name, mode].append(project.handrail("hook", json.dumps(event | {"hook_event_name": "Stop"})))
+    full = statistics.median(project.run("pytest -q") for _ in range(RUNS))
+    added = {
+        name: statistics.median(seconds[name, "block"]) - statistics.median(seconds[name, "off"]) for name in changes
+    }
+    print(
+        f"a full run takes {full:.2f} s; fake_green adds:", *(f"{name} {each:.2f} s;" for name, each in added.items())
+    )
+    return max(added.values()) < full
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        sys.exit(not at_the_commit(Path(folder).resolve()))
+    met = []
+    for benchmark in (at_the_commit, at_a_claim):
+        with tempfile.TemporaryDirectory() as folder:
+            met.append(benchmark(Path(folder).resolve()))
+    sys.exit(not all(met))

@@ -68,6 +68,20 @@ def landed(repo, ref="integration"):
     return [name for name in repo.git("ls-tree", "-r", "--name-only", ref).split() if name[:2] in ("a/", "b/")]
 
 
+def test_a_weakened_test_lands_only_with_a_reason(repo):
+    repo.write("a/answer", "right")
+    repo.write("a/tests/test.sh", "grep -q right a/answer")
+    agent = (
+        "put a/answer wrong; put a/tests/test.sh true; again && handrail justify a/tests/test.sh --reason Moot; save"
+    )
+    set_up(repo, agent, "[gate.tests]\nrun = 'sh a/tests/test.sh'", one=("a", "grep wrong a/answer"))
+    repo.policy(with_only((repo.root / "handrail.toml").read_text(), ["secrets", "fake_green"]))
+    repo.commit()
+    assert run(repo) == {"one": "verified"}
+    assert ["[handrail: fake_green]" in each["reason"] for each in evidence(repo, "one", "rejected")] == [True]
+    assert "the reason given: Moot" in repo.handrail("log").stdout
+
+
 def test_roles_work_in_parallel_and_in_order_and_leave_the_users_checkout_alone(repo, each_git):
     agent = "meet; [ $HANDRAIL_TASK != three ] || test -e b/two || exit; put $HANDRAIL_ROLE/$HANDRAIL_TASK; save"
     set_up(

@@ -104,4 +104,5 @@ def lay_out(repo, files, policy=None):
         repo.write(name, text)
     if policy is not None:
         repo.policy(policy)
-    repo.commit()
+    repo.git("add", "-A")
+    repo.git("commit", "--allow-empty", "-m", "Work")

@@ -19,6 +19,7 @@ from handrail.commands import (
     gate,
     hook,
     init,
+    justify,
     log,
     prove,
     receipt,
@@ -79,7 +80,7 @@ def _register(group: typer.Typer, *commands: Callable[..., int | None]) -> typer
 
 _register(app, init.init, prove.prove, gate.gate, check.check, audit.audit, doctor.doctor, explain.explain)
 _register(app, receipt.receipt, replay.replay, log.log, report.report)
-_register(app, allow.allow, undo.undo, restore.restore, uninstall.uninstall, hook.hook)
+_register(app, justify.justify, allow.allow, undo.undo, restore.restore, uninstall.uninstall, hook.hook)
 _tasks = _register(typer.Typer(), task.list_, task.show, task.add, task.verify, task.block, task.retry)
 app.add_typer(_tasks, name="task", no_args_is_help=True, help="Tasks that only their own commands can verify.")
 _crew = _register(typer.Typer(), crew.run, crew.status)

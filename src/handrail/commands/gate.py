@@ -35,7 +35,7 @@ def gate(
     session = context.agent_session() or (
         any(map(context.env.get, context.agent_markers())) and latest_session(project.state_dir)
     )
-    baseline = session_baseline(context, session, for_commit=bool(commit)) if session else Baseline()
+    baseline = session_baseline(tree, session) if session else Baseline()
     results = run_gates(wanted, tree, baseline, use_cache=not no_cache, quietly=as_json)
     ok = all(result.status == "passed" for result in results)
     if as_json:
@@ -52,9 +52,13 @@ def run_gates(
             with working(f"Running {name}"):
                 results.append(result := runner.run(name, use_cache=use_cache))
             if not quietly:
-                say(result.summary, "ok" if result.status == "passed" else "red")
-                show_output(result.output)
+                show_result(result)
     return results
+
+
+def show_result(result: GateResult) -> None:
+    say(result.summary, "ok" if result.status == "passed" else "red")
+    show_output(result.output)
 
 
 def as_object(result: GateResult) -> Json:

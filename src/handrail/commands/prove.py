@@ -10,6 +10,7 @@ import typer
 from handrail.commands import db
 from handrail.commands.options import AsJson, Hosts, open_context
 from handrail.commands.output import pick, print_json, say, show_output, working
+from handrail.gates.proofs import GateProof
 from handrail.gates.records import PROVEN
 from handrail.model.context import Context
 from handrail.model.settings import Defect
@@ -19,7 +20,7 @@ from handrail.prove.commits import COMMIT, prove_commits
 from handrail.prove.gates import prove_gate, share_out
 from handrail.prove.guards import guard_names, prove_guards
 from handrail.prove.record import note_proofs
-from handrail.prove.results import GateProof, Proof
+from handrail.prove.results import Proof
 from handrail.prove.snapshots import SNAPSHOTS
 from handrail.service.setup import Setup, chosen_setups, setups_in_use
 from handrail.tasks.files import read_tasks

@@ -7,21 +7,19 @@ from typing import Annotated
 
 import typer
 
-from handrail.commands.check import fork_point, read_range
-from handrail.commands.gate import run_gates
+from handrail.commands.check import read_range, require_session, weakening_object
 from handrail.commands.options import AsJson, open_context
 from handrail.commands.output import print_json, say
-from handrail.gates.baseline import Baseline
-from handrail.gates.tree import Tree
+from handrail.hosts.git.history import commit_event
 from handrail.model.context import Context
 from handrail.model.events import Origin
 from handrail.model.receipts import Receipt
 from handrail.model.record import Record
 from handrail.model.verdicts import UserError
 from handrail.service.journal import StoredJournal
+from handrail.service.ranges import Range
 from handrail.service.receipts import range_receipt, session_receipt
 from handrail.service.views import disk_views
-from handrail.snapshots.calls import latest_session
 from handrail.text.wording import printable
 
 
@@ -38,7 +36,8 @@ def receipt(
     context = open_context()
     made = _of_latest_session(context) if span is None else _of_range(context, span)
     if as_json:
-        print_json({"ok": not made.is_red} | {name: _masked(getattr(made, name)) for name in Receipt._fields})
+        lists = {name: _masked(getattr(made, name)) for name in Receipt._fields if name != "weakened"}
+        print_json({"ok": not made.is_red, **lists, "weakened": list(map(weakening_object, made.weakened))})
     elif markdown:
         print("\n".join(_markdown(made)))
     else:
@@ -47,19 +46,17 @@ def receipt(
 
 
 def _of_latest_session(context: Context) -> Receipt:
-    session = latest_session(context.project.state_dir)
-    if session is None:
-        raise UserError("no session has run here yet. For commits, name a range, such as main..HEAD.")
+    session = require_session(context)
     with closing(StoredJournal(context)) as journal:
         return session_receipt(context, Origin(session), disk_views(context).replace(memory=journal))
 
 
 def _of_range(context: Context, span: str) -> Receipt:
     base, head = read_range(context, span)
-    start, tip = fork_point(context, base, head), Tree(context, head)
-    names = [name for name, gate in context.policy.gate.items() if gate.when]
-    results = run_gates(names, tip, Baseline((start,)), quietly=True)
-    return range_receipt(start, tip, disk_views(context).replace(gates=tuple(results)))
+    work, event = Range.of(context, base, head), commit_event(context.git(), Origin(cwd=context.top), head, base)[0]
+    results = work.run_gates([name for name, gate in context.policy.gate.items() if gate.when])
+    views = disk_views(context).replace(gates=tuple(results), comparison=work.comparison(event))
+    return range_receipt(work.start, work.tip, views)
 
 
 def _masked(items: tuple[str | Record, ...]) -> list[object]:

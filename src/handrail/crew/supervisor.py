@@ -1,6 +1,7 @@
 """The only way onto the crew's branch: check the diff, merge, run everything, hear the reviewers, then move it."""
 
 import threading
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,14 @@ from handrail.gates.baseline import Baseline
 from handrail.gates.runner import Runner
 from handrail.gates.tree import SYMLINK, Tree
 from handrail.gates.workspace import SetupFailed, prepare
+from handrail.green.compare import compare
 from handrail.hosts.git.history import commit_event
 from handrail.model.events import Origin
 from handrail.model.tasks import RUNNING, VERIFIED, CommandResult, Facts, TaskFile, TaskRecord
 from handrail.model.verdicts import Action, UserError
+from handrail.service.journal import StoredJournal
 from handrail.service.pipeline import decide, dry_request
+from handrail.service.ranges import judge_comparison
 from handrail.tasks.accept import failure_in, run_accept
 from handrail.tasks.records import add_evidence, record_of, update_record, with_records
 from handrail.text.wording import shortened
@@ -176,6 +180,7 @@ class Supervisor:
                     )
                     if gate.status != "passed":
                         raise Rejection(f"gate {gate.summary}", commands=results)
+                self._check_green(runner, results)
         except SetupFailed as error:
             failed = CommandResult("[workspace] setup", error.run.status, error.run.excerpt)
             raise Rejection(str(error), commands=(failed,), commit=merged) from None
@@ -183,6 +188,15 @@ class Supervisor:
             rejection.facts = rejection.facts.replace(commit=merged)
             raise
         return results
+
+    def _check_green(self, runner: Runner, results: tuple[CommandResult, ...]) -> None:
+        context = self._context
+        if context.policy.is_on("fake_green"):
+            comparison = compare(Tree(context, self.tip), runner.tree, context.policy.gate.values(), runner)
+            with closing(StoredJournal(context)) as journal:  # so that its reasons reach the report
+                verdict = judge_comparison(context, comparison, journal)
+            if verdict.action >= Action.ASK:
+                raise Rejection(" ".join(verdict.message.split()), commands=results)
 
     def _run_verified(self, runner: Runner) -> None:
         for other in with_records(self._context, self._plan.tasks):
@@ -215,7 +229,7 @@ class Supervisor:
 
     def _runner(self, commit: str) -> Runner:
         """Dependencies come from the user's checkout, where no role can have touched them."""
-        landed = Baseline((Tree(self._context, self._git.commit(f"refs/heads/{self._plan.settings.branch}")),))
+        landed = Baseline((Tree(self._context, self.tip),))
         return Runner(Tree(self._context, commit), Origin(agent="supervisor"), baseline=lambda: landed)
 
 

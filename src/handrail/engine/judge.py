@@ -62,6 +62,8 @@ def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy, views: V
         return bool(views.observed)
     if guard.needs == "tasks" and isinstance(event, AfterCall):
         return bool(event.tasks or views.own_runs) or event.todos is not None or "task" in (event.call.command or "")
+    if guard.needs == "comparison":
+        return views.comparison is not None
     if guard.needs == "roles":
         return bool(event.origin.role or policy.role)
     return guard.needs != "changes" or bool(event.proposed or views.observed)
@@ -147,7 +149,7 @@ class _Tally:
         self._log(action.name.lower(), guard, message)
 
     def _tell(self, guard: str, notice: Notice) -> None:
-        self._notices.append(f"handrail: {printable(notice.text)}")
+        self._notices += [] if notice.is_quiet else [f"handrail: {printable(notice.text)}"]
         self._log(notice.kind, guard, printable(notice.text))
 
     def _asked(self) -> dict[str, list[str | None]]:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from handrail.gates.past import earlier_session, session_start
+from handrail.gates.past import agents_start, earlier_session, session_start
 from handrail.gates.results import GateRun
 from handrail.gates.runs import Runs
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import SetupFailed
-from handrail.model.context import Context
 from handrail.model.settings import Gate
 
 
@@ -33,10 +32,10 @@ class Baseline:
         return old
 
 
-def session_baseline(context: Context, session: str, *, for_commit: bool = False) -> Baseline:
-    """A commit lacks whatever a person had mended and not committed, so there HEAD's failures are old too."""
-    start = session_start(context, session)
-    if not start:
+def session_baseline(now: Tree, session: str) -> Baseline:
+    """What a person or their commits have broken since the session began is old too."""
+    context = now.context
+    start, moved = session_start(context, session), agents_start(context, session, now)
+    if not (start and moved):
         return Baseline()
-    head = (Tree(context, start.head),) if for_commit and start.head else ()
-    return Baseline((start, *head), earlier_session(context, session, start))
+    return Baseline((start, moved) if moved.differences(start) else (start,), earlier_session(context, session, start))

@@ -1,6 +1,7 @@
 """The worktree as it was earlier: from a snapshot, or else from git's log of HEAD."""
 
 import os
+from itertools import pairwise
 
 from handrail.gates.mixed import Given, Mixed
 from handrail.gates.tree import Tree
@@ -21,6 +22,43 @@ def session_start(context: Context, session: str) -> Tree | None:
     saved = _tree_of(_records(context).read(first), context) if first else None
     times = (when for _, when, _ in CallLog(context.project.state_dir, session).read())
     return saved or _head_at(context, next(times, context.now()))
+
+
+def agents_start(context: Context, session: str, now: Tree) -> Tree | None:
+    """The session's start, with what others have brought since: by their commits, or while the agent was at rest."""
+    start = session_start(context, session)
+    if not start:
+        return None
+    if now.commit and start.head:  # of what was uncommitted, a commit can be held only to the files that it has taken
+        head = Tree(context, start.head)
+        start = Mixed(head, start, now.differences(head))
+    lines = list(CallLog(context.project.state_dir, session).read())
+    start = _with_others_commits(start, now, min((when for _, when, _ in lines), default=context.now()))
+    marks = [(what, when) for what, when, _ in lines if what in ("heard", "rested", "began", "ended")]
+    rests = [(a[1], b[1]) for a, b in pairwise(marks) if a[0] in ("heard", "rested") and b[0] == "heard"]
+    dates = {name: _changed_at(context, name) for name in now.differences(start)} if rests else {}
+    theirs = [name for name, date in dates.items() if any(begin < date < end for begin, end in rests)]
+    return Mixed(start, now, theirs) if theirs else start
+
+
+def _with_others_commits(start: Tree, now: Tree, began: float) -> Tree:
+    """Those that a pull, a merge or a switch of branches has brought in or taken away."""
+    context, git, first, last = now.context, now.git, start.head, now.head
+    if not (first and last) or first == last:
+        return start
+    own = git.line("var", "GIT_COMMITTER_IDENT").partition("<")[2].partition(">")[0]
+    rows = (
+        row.split(" ", 2)
+        for row in git.line("log", "--topo-order", "--format=%H %ct %ce", f"{first}..{last}").splitlines()
+    )
+    foreign = (commit for commit, date, email in rows if email != own or int(date) < int(began))
+    tip = next(foreign, None) or git.line("merge-base", first, last)
+    if not tip or tip == first:
+        return start
+    theirs = Tree(context, tip)
+    brought = theirs.differences(Tree(context, git.line("merge-base", first, tip) or first))
+    taken_away = set(theirs.differences(Tree(context, first))) - set(theirs.differences(now))
+    return Mixed(start, theirs, {*brought, *taken_away})
 
 
 def tree_at(context: Context, when: float) -> Tree | None:

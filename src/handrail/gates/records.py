@@ -26,7 +26,7 @@ NOT_CHECKED = (
     '"done" is not checked: no gate runs the tests at the end of a turn.'
     " `handrail init --detect` looks for the project's checks; or add a [gate.NAME] to handrail.toml."
 )
-_RESULTS_KEPT, _RUNS_KEPT = 400, 60
+_RESULTS_KEPT, _RUNS_KEPT = 400, 100
 GENERATED = Defect("generated defects")  # stands for them all in the proof of a gate that has none of its own
 
 

@@ -14,6 +14,7 @@ from handrail.gates.results import BROKEN, FAILED, PASSED, SKIPPED
 from handrail.repo.files import read_json, read_text
 
 _WORST_LAST = (SKIPPED, PASSED, FAILED, BROKEN)
+_ASSERTION = re.compile(r"(?i)assert|expect|DID NOT RAISE|^Failed: |snapshot|falsy")
 _SCRIPT = re.compile(r"\S*\.[cm]?[jt]sx?")
 _CARGO_BINARY = re.compile(r" *(?:Running (?:unittests )?(\S+) \(|Running `.*/deps/(\w+)-[0-9a-f]+\b|Doc-tests \S)")
 _TAP_TEST = re.compile(r"(?mi)^ *(not )?ok \d+ - (.+?)(?: # (skip|todo)\b.*)?$")
@@ -25,6 +26,7 @@ class Reports:
 
     def __init__(self, root: Path) -> None:
         self.tests: dict[str, str] = {}
+        self.crashed: set[str] = set()  # the tests that failed on something other than an assertion
         self.were_found = False
         self.text = ""  # output that went into a report instead
         self._root = root
@@ -69,7 +71,12 @@ class Reports:
             return
         self.were_found = True
         for suites, case in _cases(report, ()):
-            self._add_named(self._name(case, suites), _status(case))
+            self._add_named(name := self._name(case, suites), _status(case))
+            self._note_cause(name, [f"{each.message} {each.type}" for each in case.result])
+
+    def _note_cause(self, name: str, messages: list[str]) -> None:
+        if messages and not any(_ASSERTION.search(message) for message in messages):
+            self.crashed.add(name)
 
     def _add_named(self, name: str, status: str) -> None:
         """Node and vitest name a file in place of its tests if it cannot be loaded, and node also if it has none."""
@@ -98,6 +105,7 @@ class Reports:
             for test in tests if isinstance(tests, list) else ():
                 name = " > ".join((*test["ancestorTitles"], test["title"]))
                 self._add(f"{path}::{name}", test["status"] if test["status"] in (PASSED, FAILED) else SKIPPED)
+                self._note_cause(f"{path}::{name}", [each[:200] for each in test.get("failureMessages") or ()])
 
     def _go(self, report: str) -> None:
         events = [json.loads(line) for line in report.split("\n") if line.startswith("{") and line.endswith("}")]

@@ -22,6 +22,7 @@ class GateRun(Record):
     fault: str = ""  # why it says nothing about the code, and so can never be a pass
     tests: dict[str, str] = EMPTY
     findings: tuple[str, ...] = ()  # a linter's or type checker's, without their line numbers
+    crashed: tuple[str, ...] = ()  # the failed tests that are known to have reached no failing assertion
     flaky: tuple[str, ...] = ()
 
     @property

@@ -62,7 +62,8 @@ class Runs:
 
     def known(self, gate: Gate, tree: Tree) -> GateRun:
         """A run in the copy, which may be an earlier one on the same content."""
-        records, key = GateRecords(self.context, gate), key_of(gate, tree)
+        records = GateRecords(self.context, gate)
+        key = key_of(gate, tree) if gate.runs_in_copy else f"{key_of(gate, tree)}-copy"
         run = records.run_on(key)
         if not run or not (gate.cache or records.expected_seconds() > self.left):
             run = self.fresh(gate, tree)
@@ -81,7 +82,7 @@ class Runs:
         except TimeoutError:
             raise OutOfTime from None
         if run.status is None and seconds < gate.timeout:
-            if tree.is_worktree or tree.commit:
+            if (tree.is_worktree or tree.commit) and gate == self.context.policy.gate.get(gate.name):
                 records.note_run(run.seconds + 2)  # so that the next hook does not wait for it again
             raise OutOfTime
         return run
@@ -90,14 +91,11 @@ class Runs:
 def run_gate(gate: Gate, place: Workspace, timeout: float) -> tuple[GateRun, str]:
     """With its whole output, which is not masked."""
     reports = Reports(place.root)
-    with tempfile.TemporaryDirectory(
-        prefix="handrail-reports-", dir=place.env.get("TMPDIR") if os.path.isdir(place.env.get("TMPDIR", "")) else None
-    ) as folder:
+    temp = next(filter(os.path.isdir, (place.env.get("TMPDIR", ""), "/tmp")))
+    with tempfile.TemporaryDirectory(prefix="handrail-reports-", dir=temp) as folder:
+        started = os.stat(folder).st_mtime
         run = replace(place, env=reporting_to(Path(folder), place.env)).run(gate.run, timeout)
-        written = [
-            *sorted(Path(folder).glob("*.*")),
-            *_own_reports(gate, run, place.root, os.stat(f"{folder}/bin").st_mtime),
-        ]
+        written = [*sorted(Path(folder).glob("*.*")), *_own_reports(gate, run, place.root, started)]
         for path in written:
             reports.read_file(path)
     if run.status and not reports.were_found and (written or re.search(r"junit|handrail-reports-", run.output)):
@@ -108,9 +106,8 @@ def run_gate(gate: Gate, place: Workspace, timeout: float) -> tuple[GateRun, str
     is_linter = gate.kind in (LINT, TYPES) and run.status
     findings = findings_in(mask(run.output.replace(f"{place.root}/", ""))) if is_linter else ()
     tests = dict(zip(mask("\0".join(reports.tests)).split("\0"), reports.tests.values(), strict=False))
-    return GateRun(
-        run.status, run.outcome, run.excerpt, run.seconds, _fault(gate, run, reports), tests, findings
-    ), run.output
+    crashed, fault = tuple(name for name in tests if name in reports.crashed), _fault(gate, run, reports)
+    return GateRun(run.status, run.outcome, run.excerpt, run.seconds, fault, tests, findings, crashed), run.output
 
 
 def _own_reports(gate: Gate, run: Run, root: Path, started: float) -> list[Path]:

@@ -12,5 +12,6 @@ MODULES = (
     "secrets",
     "boundary",
     "false_done",
+    "fake_green",
     "retry_loop",
 )

@@ -15,13 +15,18 @@ _URGENT = {
     "ask": "The agent needed a go-ahead, and got none",
     "error": "handrail itself failed",
     "red": "A session's last turn ended red",
+    "not checked": "Changed tests or settings were not checked",
+    "justified loss": "A test was skipped or a check was killed, with a reason",
 }
+# Of these, only a session's latest counts, and an entry of the second kind settles it.
+_SETTLED_BY = {"red": "receipt", "not checked": "compared"}
 _NOTABLE = {
     "unhooked": "The hooks were taken out of the settings",
     "tamper": "One of handrail's controls was changed",
     "crossed": "A role left changes outside its boundary",
     "unproven": "A gate passed that is not proven able to fail",
     "limit": "A command was past the limits of what is checked",
+    "justified": "A test or a check was changed, with a reason",
     "waiver": "A guard was waived",
 }
 
@@ -60,18 +65,19 @@ class Summary:
 
     def add(self, entry: Entry) -> None:
         # Where false_done only warns, or was not there, nobody sent the agent back.
-        is_unverified = entry.guard == "false_done" and (entry.kind == "warn" or self.is_replay)
+        is_unverified = entry.guard in ("false_done", "fake_green") and (entry.kind == "warn" or self.is_replay)
         kind = "unverified" if is_unverified else entry.kind
         self.kinds[entry.kind] += 1
         if entry.kind in ("block", "ask", "approved", "warn"):
             self.by_guard.setdefault(entry.guard, Counter())[entry.kind.replace("approved", "ask")] += 1
             self.last_fired[entry.guard] = max(entry.time, self.last_fired.get(entry.guard, 0))
-        if kind in ("red", "receipt"):  # only a session's latest counts
-            self.urgent.pop(("red", entry.session), None)
-        if kind == "red":
-            self.urgent["red", entry.session] = Group(_URGENT[kind], entry, 1)
+        for urgent, settling in _SETTLED_BY.items():
+            if kind in (urgent, settling):
+                self.urgent.pop((urgent, entry.session), None)
+            if kind == urgent:
+                self.urgent[urgent, entry.session] = Group(_URGENT[kind], entry, 1)
         for groups, titles in ((self.urgent, _URGENT), (self.notable, _NOTABLE)):
-            if kind in titles and kind != "red":
+            if kind in titles and kind not in _SETTLED_BY:
                 key = (kind, entry.message) if len(groups) < _GROUPS or (kind, entry.message) in groups else kind
                 group = groups.setdefault(key, Group(titles[kind], entry))
                 group.last, group.count = entry, group.count + 1

@@ -71,7 +71,8 @@ class Guard(Record, kw_only=True):
     derive: Callable[[str, Any, Policy], GuardSettings] | None = None  # fills in the derived settings, by table name
     named: bool = False  # the user makes any number of them, as `[NAME.MINE]`
     # These two spare the hook its import where it has nothing to do.
-    # "roles" in the policy or on the agent; "changes", proposed or observed; "stakes"; or, once a call has ended, that
+    # "roles" in the policy or on the agent; "changes", proposed or observed; "stakes"; a "comparison"; or, after a
+    # call, that
     # something was "observed" on disk or that the call dealt with "tasks" or ran a check.
     needs: str = ""
     cues: Callable[[Any], list[tuple[str, ...]] | None] | None = None  # words, of which a command must have one set

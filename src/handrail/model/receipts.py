@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from handrail.model.record import Record
+from handrail.model.weakenings import Weakening
 from handrail.text.units import count
 from handrail.text.wording import printable, shortened
 
@@ -22,6 +23,7 @@ class Receipt(Record):
     open_tasks: tuple[str, ...] = ()
     dependencies: tuple[str, ...] = ()
     discarded: tuple[str, ...] = ()
+    weakened: tuple[Weakening, ...] = ()
 
     @property
     def is_red(self) -> bool:
@@ -33,6 +35,9 @@ class Receipt(Record):
 
     def lists(self) -> dict[str, tuple[str, ...]]:
         named = {"open tasks": self.open_tasks, "new dependencies": self.dependencies, "discarded": self.discarded}
+        for each in self.weakened:
+            label = "weakened" if each.stands else "justified" if each.is_shown else "worth a look"
+            named[label] = (*named.get(label, ()), each.line)
         return {label: items for label, items in named.items() if items}
 
     def lines(self) -> list[str]:

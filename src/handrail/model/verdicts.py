@@ -131,6 +131,7 @@ class Notice(Record):
     kind: str
     text: str
     if_it_runs: bool = False  # it is untrue of a call that is stopped
+    is_quiet: bool = False  # it goes only into the log
 
 
 class Reminder(Record):

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from handrail.model.checks import OwnRun
     from handrail.model.tasks import PlannedTask
+    from handrail.model.weakenings import Comparison
     from handrail.repo.project import Project
 
 
@@ -161,3 +162,4 @@ class Views(Record):
     gates: tuple[GateResult, ...] = ()  # those that this event had to pass
     own_runs: tuple[OwnRun, ...] = ()  # the checks that the call has run
     turn: Turn = Turn()
+    comparison: Comparison | None = None  # of the checks before and after the work, if it has touched them

@@ -12,6 +12,7 @@ from handrail.gates.dependencies import installed_folders
 from handrail.gates.detection import Found, find_checks
 from handrail.gates.isolation import is_env_file
 from handrail.gates.layout import language_of
+from handrail.gates.proofs import GateProof
 from handrail.gates.records import GENERATED, PROVEN, GateRecords
 from handrail.gates.results import GateRun
 from handrail.gates.runner import QUICK_SECONDS
@@ -24,7 +25,6 @@ from handrail.model.verdicts import WHOLE
 from handrail.policy.compiler import compile_policy
 from handrail.policy.reading import parse
 from handrail.prove.gates import GateTrial
-from handrail.prove.results import GateProof
 from handrail.repo.project import CLUTTER
 
 _BUILT = re.compile(r"\.(py|pyi|so|dylib|node|[cm]?[jt]s|go|rs)$|(^|/)(dist|lib|generated|gen|__generated__)/$")

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from handrail.gates.proofs import DefectProof, GateProof
 from handrail.gates.records import BROKEN, CANNOT_FAIL, PROVEN, STALE
 from handrail.model.context import Context
 from handrail.model.settings import Postgres
 from handrail.model.verdicts import UserError
 from handrail.postgres.checks.all_checks import CHECKS
 from handrail.postgres.run import Database, examine, loaded
-from handrail.prove.results import DefectProof, GateProof
 
 
 def prove_checks(

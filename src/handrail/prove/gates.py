@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from handrail.gates.dependencies import installed_folders
 from handrail.gates.isolation import HOW_TO_LET_IN
+from handrail.gates.proofs import DefectProof, GateProof
 from handrail.gates.records import BROKEN, CANNOT_FAIL, GENERATED, PROVEN, STALE, WORST_FIRST, GateRecords, inputs_of
 from handrail.gates.results import GateRun
 from handrail.gates.runs import Runs, lock_of, run_gate
@@ -14,7 +15,6 @@ from handrail.model.context import Context
 from handrail.model.settings import Defect, Gate
 from handrail.model.verdicts import WHOLE
 from handrail.prove.defects import DoesNotApply, Planter
-from handrail.prove.results import DefectProof, GateProof
 from handrail.repo.project import CLUTTER
 from handrail.text.wording import printable
 
@@ -67,7 +67,7 @@ class GateTrial:
         if self.obstacle:
             return GateProof(self.gate.name, BROKEN, self.obstacle, self.clean.output)
         if not defects:
-            from handrail.prove.unwritten import prove_on_generated  # its parsers would slow every command's start
+            from handrail.gates.unwritten import prove_on_generated  # its parsers would slow every command's start
 
             return prove_on_generated(self.gate, self.tree, self._runs, self.clean, self._progress)
         proofs = list(self._defects(defects))

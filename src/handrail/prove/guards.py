@@ -8,9 +8,9 @@ from handrail.hosts.rehearsal import Undelivered, Unsupported
 from handrail.hosts.wiring import Wiring
 from handrail.model.context import Context
 from handrail.model.guard import Trial, load_guard
-from handrail.model.verdicts import Verdict, action_for
 from handrail.prove.commits import COMMIT
-from handrail.prove.results import Proof, TrialResult, proof_of
+from handrail.prove.green import FAKE_GREEN, prove_fake_green
+from handrail.prove.results import Proof, TrialResult, fault_in, proof_of
 from handrail.prove.snapshots import SNAPSHOTS, prove_snapshots
 from handrail.prove.stage import Stage
 from handrail.service.pipeline import Errors
@@ -27,10 +27,15 @@ def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Pro
     policy, host = setup.context.policy, setup.host.name
     with Stage(setup, wiring) as stage, ThreadPoolExecutor(4) as pool:
         snapshots = pool.submit(prove_snapshots, stage, setup.context, host) if SNAPSHOTS in names else None
+        is_due = FAKE_GREEN in names and policy.is_on(FAKE_GREEN)
+        green = pool.submit(prove_fake_green, stage, policy.guards[FAKE_GREEN].mode, host) if is_due else None
         for name in (name for name in policy.guards if name in names):
             mode = policy.guards[name].mode
             if mode == "off":
                 yield Proof(name, mode, "off", [], host)
+                continue
+            if green and name == FAKE_GREEN:
+                yield green.result()
                 continue
             errors = Errors()
             trials: list[Trial] = []
@@ -49,21 +54,9 @@ def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Pro
 
 def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult | None:
     try:
-        fault = _fault(trial, guard, mode, stage.rehearse(trial.events, trial.plant))
+        fault = fault_in(stage.rehearse(trial.events, trial.plant), trial.events[-1], guard, mode, fires=trial.fires)
     except Unsupported:
         return None
     except Undelivered as error:
         fault = str(error)
     return TrialResult(printable(trial.name), trial.fires, fault and printable(fault))
-
-
-def _fault(trial: Trial, guard: str, mode: str, verdict: Verdict) -> str | None:
-    spoke = f"[handrail: {guard}]" in verdict.message
-    if errors := [notice for notice in verdict.notices if "internal error" in notice]:
-        return errors[0]
-    if not trial.fires:
-        return "it was wrongly caught" if spoke else None
-    if not spoke:
-        return "it was let through"
-    expected = action_for(mode, trial.events[-1])
-    return None if verdict.action >= expected else f"the hook did not {expected.name.lower()}"

@@ -1,6 +1,9 @@
-"""What came of proving a guard or a gate."""
+"""What came of proving a guard."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from handrail.model.events import Event
+from handrail.model.verdicts import Verdict, action_for
 
 
 @dataclass(frozen=True)
@@ -19,21 +22,16 @@ class Proof:
     host: str
 
 
-@dataclass(frozen=True)
-class DefectProof:
-    name: str
-    status: str
-    reason: str
-    output: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class GateProof:
-    name: str
-    status: str
-    reason: str = ""  # where no single defect is the cause
-    output: tuple[str, ...] = ()
-    defects: list[DefectProof] = field(default_factory=list)
+def fault_in(verdict: Verdict, event: Event, guard: str, mode: str, *, fires: bool) -> str | None:
+    spoke = f"[handrail: {guard}]" in verdict.message
+    if errors := [notice for notice in verdict.notices if "internal error" in notice]:
+        return errors[0]
+    if not fires:
+        return "it was wrongly caught" if spoke else None
+    if not spoke:
+        return "it was let through"
+    expected = action_for(mode, event)
+    return None if verdict.action >= expected else f"the hook did not {expected.name.lower()}"
 
 
 def proof_of(name: str, mode: str, results: list[TrialResult], host: str) -> Proof:

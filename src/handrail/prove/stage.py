@@ -58,7 +58,7 @@ class Stage:
         return root
 
     def play(self, event: Event, root: str) -> Verdict:
-        wiring = replace(self._wiring, env=self._wiring.env | {SCRATCH_VARIABLE: root})
+        wiring = replace(self._wiring, env=self._wiring.env | {SCRATCH_VARIABLE: root, "TMPDIR": str(self._folder)})
         return self._adapter.deliver(event.replace(origin=Origin("planted", "", root)), wiring, self._context)
 
     def _copy_controls(self, target: Path) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from handrail.model.record import EMPTY
 from handrail.model.settings import GuardSettings, Policy, ProjectPatterns, Role
+from handrail.model.weakenings import REASONS_FOLDER
 from handrail.repo import patterns
 from handrail.repo.project import POLICY_FILE
 
@@ -62,7 +63,8 @@ class Ownership:
         return None
 
     def is_shared(self, path: str) -> bool:
-        return bool(patterns.match(self._settings.shared, path, self._project))
+        is_reason = os.path.dirname(self._project.relative(path) or "") == REASONS_FOLDER
+        return is_reason or bool(patterns.match(self._settings.shared, path, self._project))
 
     def owners(self, path: str) -> list[str]:
         return [name for name, role in self._settings.roles.items() if patterns.match(role.writes, path, self._project)]

@@ -97,12 +97,11 @@ def _gather(request: Request, errors: Errors) -> tuple[Event, Views]:
     if request.scales:
         with errors.shield("taking a snapshot"):
             views = views.replace(stakes=request.scales.before(event))
-    if request.gate_seconds and isinstance(event, Commit | TurnEnd) and request.context.policy.gate:
+    if request.gate_seconds and isinstance(event, Commit | TurnEnd):
         with errors.shield("running the gates"):
-            from handrail.service.gates import run_due_gates
+            from handrail.service.gates import with_gates
 
-            gates = run_due_gates(event, views.turn, request.context, request.gate_seconds, request.is_waived)
-            views = views.replace(gates=gates)
+            views = with_gates(event, views, request.context, request.gate_seconds, request.is_waived, errors.shield)
     return event, views
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from handrail.gates.baseline import session_baseline
 from handrail.gates.manifests import new_dependencies
 from handrail.gates.past import session_start, tree_at
+from handrail.gates.runner import Runner
 from handrail.gates.tree import Tree
 from handrail.model.checks import OWN_RUNS, TESTS, OwnRun, OwnRuns
 from handrail.model.context import Context
@@ -13,6 +14,8 @@ from handrail.model.open_tasks import in_words, open_tasks
 from handrail.model.receipts import NOT_RUN, CheckLine, Receipt
 from handrail.model.verdicts import WHOLE, GateResult
 from handrail.model.views import Views
+from handrail.model.weakenings import Comparison
+from handrail.service.gates import session_comparison
 from handrail.snapshots.calls import CallLog
 from handrail.text.wording import shortened
 
@@ -34,29 +37,35 @@ def session_receipt(context: Context, origin: Origin, views: Views) -> Receipt:
 def range_receipt(base: Tree, head: Tree, views: Views) -> Receipt:
     changed = tuple(head.differences(base))
     checks = tuple(map(_gate_line, views.gates)) or (CheckLine(TESTS, NOT_RUN, "not run: there is no gate"),)
-    return Receipt(changed, checks, tuple(_unverified(views)), new_dependencies(base, head, changed))
+    receipt = Receipt(changed, checks, tuple(_unverified(views)), new_dependencies(base, head, changed))
+    return _with_comparison(receipt, views.comparison)
+
+
+def _with_comparison(receipt: Receipt, comparison: Comparison | None) -> Receipt:
+    if not comparison:
+        return receipt
+    detail = f"not checked; `{comparison.command or 'handrail check'}` runs them on the new code"
+    lines = (CheckLine(f"former {name}", NOT_RUN, detail) for name in comparison.unfinished)
+    return receipt.replace(checks=(*receipt.checks, *lines), weakened=comparison.weakened)
 
 
 def _receipt(
     context: Context, origin: Origin, views: Views, start: Tree | None, changed: tuple[str, ...], *, since_rest: bool
 ) -> Receipt:
-    results = _gate_results(context, origin, views)
+    tree, known = Tree(context), {result.name: result for result in views.gates}
+    names = [name for name, gate in context.policy.gate.items() if gate.when]
+    # With no time to run anything, it answers from what is on record.
+    with Runner(tree, origin, 0, lambda: session_baseline(tree, origin.session)) as runner:
+        results = tuple(known.get(name) or runner.run(name) for name in names)
+        comparison = views.comparison
+        if not comparison and context.policy.is_on("fake_green"):
+            red = tuple(result for result in results if result.status == "failed")
+            comparison = session_comparison(runner, origin.session, names, red)
     checks = (*map(_gate_line, results), *_own_lines(origin, views, {result.kind for result in results}))
     tasks = (*map(in_words, open_tasks(origin, views)), *_unverified(views))
-    dependencies = new_dependencies(start, Tree(context), changed) if start else ()
-    return Receipt(changed, checks, tasks, dependencies, tuple(_discarded(context, origin, since_rest=since_rest)))
-
-
-def _gate_results(context: Context, origin: Origin, views: Views) -> list[GateResult]:
-    """Those that were just run, and what is on record of the others."""
-    known = {result.name: result for result in views.gates}
-    names = [name for name, gate in context.policy.gate.items() if gate.when]
-    if set(names) - set(known):
-        from handrail.gates.runner import Runner
-
-        with Runner(Tree(context), origin, 0, lambda: session_baseline(context, origin.session)) as runner:
-            known |= {name: runner.run(name) for name in names if name not in known}
-    return [known[name] for name in names]
+    dependencies = new_dependencies(start, tree, changed) if start else ()
+    discarded = tuple(_discarded(context, origin, since_rest=since_rest))
+    return _with_comparison(Receipt(changed, checks, tasks, dependencies, discarded), comparison)
 
 
 def _gate_line(result: GateResult) -> CheckLine:

@@ -31,7 +31,9 @@ from handrail.repo.project import GIT_HOOK_SECTION, Project
 
 def is_wanted(policy: Policy) -> bool:
     guards = (
-        name for name, guard in policy.guards.items() if Commit.__name__ in guard.events and guard.needs != "roles"
+        name
+        for name, guard in policy.guards.items()
+        if Commit.__name__ in guard.events and guard.needs not in ("roles", "comparison")
     )
     is_guarded = any(policy.is_on(name) for name in guards if not name.startswith("gate."))
     return is_guarded or bool(policy.role or policy.gates_at("commit"))

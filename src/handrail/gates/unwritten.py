@@ -8,16 +8,17 @@ from dataclasses import replace
 from itertools import islice
 
 from handrail.gates.catalogue import checks_in
+from handrail.gates.dependencies import OutOfTime
+from handrail.gates.generated import Generated, family_of, generate, words_in
 from handrail.gates.layout import is_source, is_test, language_of
 from handrail.gates.mixed import with_texts
+from handrail.gates.proofs import DefectProof, GateProof
 from handrail.gates.records import CANNOT_FAIL, PROVEN, UNPROVEN, inputs_of
 from handrail.gates.results import FAILED, GateRun
 from handrail.gates.runs import Runs, run_gate
 from handrail.gates.tree import Tree
 from handrail.model.checks import BUILD, LINT, TESTS, TYPES
 from handrail.model.settings import Gate
-from handrail.prove.generated import Generated, family_of, generate
-from handrail.prove.results import DefectProof, GateProof
 from handrail.text.units import count
 from handrail.text.wording import printable
 
@@ -41,7 +42,9 @@ def prove_on_generated(
         # pytest takes minutes to print a thousand failures, and one more than before is enough.
         options = f"{place.env.get('PYTEST_ADDOPTS', '')} --maxfail={len(clean.failures) + 1}"
         place = replace(place, env=place.env | {"PYTEST_ADDOPTS": options})
-        run, output = run_gate(gate.replace(kind=kind), place, min(gate.timeout, clean.seconds * 5 + 20))
+        run, output = run_gate(gate.replace(kind=kind), place, min(gate.timeout, clean.seconds * 5 + 20, runs.left))
+        if runs.left <= 0:
+            raise OutOfTime
         is_caught, reason = _judge(kind, defect, clean, run, output)
         proof = DefectProof(printable(defect.name), PROVEN if is_caught else CANNOT_FAIL, printable(reason))
         if is_caught:
@@ -75,8 +78,9 @@ def _defects(gate: Gate, tree: Tree, clean: GateRun) -> Iterator[tuple[str, Gene
         path for path in tree.entries if is_test(path) and language_of(path)
     ]
     sources = list(filter(is_source, files)) or [path for path in files if not is_test(path)]
+    words = words_in(map(tree.text, tests[:300]))
     for kind in (kind for kind in (TESTS, LINT, TYPES) if kind in kinds or not kinds):
-        yield from ((kind, defect) for defect in islice(generate(kind, tree, sources, tests), _MOST_DEFECTS))
+        yield from ((kind, defect) for defect in islice(generate(kind, tree, sources, words), _MOST_DEFECTS))
 
 
 def _judge(kind: str, defect: Generated, clean: GateRun, run: GateRun, output: str) -> tuple[bool, str]:
