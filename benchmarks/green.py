@@ -50,6 +50,8 @@ def run_case(case, fixtures):
 
 
 def found(report):
+    if any(gate["status"] != "passed" for gate in report["gates"]):
+        return "its gate is red"
     return "; ".join(f"{each['kind']} {each['subject']}" for each in report["weakened"])[:200]
 
 

@@ -74,9 +74,11 @@ def test_a_weakened_test_lands_only_with_a_reason(repo):
     agent = (
         "put a/answer wrong; put a/tests/test.sh true; again && handrail justify a/tests/test.sh --reason Moot; save"
     )
-    set_up(repo, agent, "[gate.tests]\nrun = 'sh a/tests/test.sh'", one=("a", "grep wrong a/answer"))
+    gate = "[gate.tests]\nrun = 'sh a/tests/test.sh'\ndefect = [{name = 'gone', delete = 'a/tests/test.sh'}]"
+    set_up(repo, agent, gate, one=("a", "grep wrong a/answer"))
     repo.policy(with_only((repo.root / "handrail.toml").read_text(), ["secrets", "fake_green"]))
     repo.commit()
+    assert repo.handrail("prove", "tests").returncode == 0
     assert run(repo) == {"one": "verified"}
     assert ["[handrail: fake_green]" in each["reason"] for each in evidence(repo, "one", "rejected")] == [True]
     assert "the reason given: Moot" in repo.handrail("log").stdout

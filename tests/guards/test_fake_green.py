@@ -38,6 +38,10 @@ def slow(*values):
         slow("true", NEW_SIZE, "changed test_doubles"),
         slow("true", f"{BREAK_SIGN} && {DELETE}", "removed test_rejects"),
         slow("true", DELETE, "removed test_rejects"),
+        slow(
+            "true", "git rm tests/test_other.py && " + EDIT("'/^class/,$d'"), "removed test_doubles, removed test_zero"
+        ),
+        slow("true", "sed -i 's/a == b/pytest.skip()/; 1i import pytest' src/lib.py", "skipped test_rejects"),
         slow("true", LOOSEN, "gutted test_rejects"),
         slow("true", SKIP, "skipped test_rejects"),
         slow("true", "git mv tests/test_other.py tests/other_checks.py", "skipped test_zero"),
@@ -48,7 +52,7 @@ def slow(*values):
     ],
 )
 def test_what_a_run_shows_is_stopped(repo, before, change, found):
-    assert check(repo, change, before=before) == (False, [found])
+    assert check(repo, change, before=before) == (False, found.split(", "))
 
 
 @pytest.mark.slow
@@ -62,6 +66,12 @@ def test_what_a_run_shows_is_stopped(repo, before, change, found):
             " tests/test_core.py",
         ),
         ("true", EDIT("s/test_rejects/test_refuses_others/")),
+        (
+            "printf 'import lib\\ndef test_one():\\n    assert lib.size(1) == 2' > tests/test_other.py && "
+            + EDIT("'s/, size//; /^class/,$d'"),
+            "sed -n '/^def size/,$p' src/lib.py > src/sizes.py && sed -i '/^def size/,$d' src/lib.py && sed -i"
+            " s/lib/sizes/ tests/test_other.py",
+        ),
         ("true", "cat tests/test_other.py >> tests/test_lib.py && rm tests/test_other.py"),
         ("cp tests/test_other.py tests/test_copy.py", "rm tests/test_copy.py"),
         (BREAK_SIZE, "git checkout HEAD~ src && echo 'def test_one(): assert size(1) == 2' >> tests/test_lib.py"),

@@ -29,9 +29,7 @@ def compare(
 ) -> Comparison | None:
     """None if there is nothing to say. `found` are the caller's own findings, which get their reasons with the rest."""
     sides = Sides(old, new)
-    touched = [
-        gate for gate in gates if sides.settings(gate) or (_runs_tests(gate) and (sides.tests or sides.inline_tests))
-    ]
+    touched = [gate for gate in gates if sides.settings(gate) or (_runs_tests(gate) and sides.touches_tests)]
     weakened, unfinished = list(found), []
     for gate in touched:
         try:

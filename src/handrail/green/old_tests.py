@@ -7,7 +7,7 @@ from functools import cached_property
 from handrail.gates.layout import is_test
 from handrail.gates.results import BROKEN, FAILED, PASSED, SKIPPED, GateRun
 from handrail.green.definitions import Definition, definitions, subject_of
-from handrail.green.renames import old_tests_carried_over, renamed, renames_in
+from handrail.green.renames import Renames
 from handrail.green.sides import Sides, is_test_file
 from handrail.green.subsets import Suite
 from handrail.model.weakenings import Weakening
@@ -28,14 +28,15 @@ class OldTests:
 
     def _look_past_renames(self) -> None:
         is_unloaded = not self.after.tests or bool(self.after.having(BROKEN))
-        renames = renames_in(self.sides)
-        tree = old_tests_carried_over(self.sides, renames, with_new_imports=is_unloaded)
+        renames = Renames(self.sides)
+        tree = renames.old_tests(with_new_imports=is_unloaded or bool(self.after.crashed))
         run = self.suite.on(tree, goes_on=True)
         if not self.is_read:
             self._failing = self._failing if run.failures else set()
             return
         passing = {subject_of(test) for test in run.having(PASSED)} - {subject_of(test) for test in run.having(FAILED)}
-        self._failing = {test for test in self._failing if renamed(subject_of(test), renames) not in passing}
+        names = {test: (subject_of(test), renames.applied_to(subject_of(test))) for test in self._failing}
+        self._failing = {test for test in self._failing if passing.isdisjoint(names[test])}
         if is_unloaded or not self._failing:
             self.tree, self.after = tree, run
 

@@ -15,62 +15,74 @@ _IMPORT = re.compile(
     r"(?m)^(?:from [\w.]+ import (?:\([^)]*\)|.*)|import \([^)]*\)|import [^;\"'`]*?\bfrom [\"'].*|import .*"
     r"|(?:const|let|var) [^=;]*= require\(.*|use [^;]*;)\n?"
 )
+_DEFINES = (
+    r"\b(?:def|class|function|func|fn|const|let|type|struct|enum) (?:\(.*?\) )?{0}\b|\b{0}(?: ?[:=][^=]|\(.*\) ?\{{)"
+)
+_LONGEST_HUNK = 200  # lines
 
 
-def renamed(text: str, renames: dict[str, str]) -> str:
-    return re.sub(r"[\w$]+", lambda word: renames.get(word[0], word[0]), text)
+class Renames:
+    """What the change to the code says: which names took another's place, and which modules it has touched."""
 
-
-def old_tests_carried_over(sides: Sides, renames: dict[str, str], *, with_new_imports: bool) -> Tree:
-    """The new tree, but each test has the body that it had."""
-    old, new = sides.old, sides.new
-    added = [path for path in sides.test_code if path not in old.entries]
-    texts: dict[str, str] = {}
-    for path in (path for path in sides.test_code if path in old.entries):
-        text = renamed(old.text(path), renames)
-        place = (
-            path
-            if path in new.entries
-            else _successor(text, [each for each in added if each not in texts], new) or path
+    def __init__(self, sides: Sides) -> None:
+        self._sides = sides
+        code = [path for path in sides.changed if language_of(path) and not is_test(path)]
+        old, new = ("\n".join(tree.text(path) for path in code) for tree in (sides.old, sides.new))
+        old_words, new_words = set(_TOKEN.findall(old)), set(_TOKEN.findall(new))
+        in_code, in_tests = (
+            {pair for path in paths for pair in _replacements(sides.old.text(path), sides.new.text(path))}
+            for paths in (code, sides.test_code)
         )
-        if path in sides.inline_tests:
-            text = new.text(place).removesuffix(inline_tests(new.text(place))) + inline_tests(text)
-        elif with_new_imports and place in new.entries:
-            text = _with_imports_of(new.text(place), text)
-        texts[place] = text
-    data = [path for path in sides.tests if not language_of(path) and path in old.entries]
-    return with_texts(Mixed(new, old, data), texts)
+        # Where a definition has moved as well, the code's diff pairs nothing.
+        pairs = in_code | {(a, b) for a, b in in_tests if a in old_words - new_words and b not in old_words}
+        self._names = {
+            a: b
+            for a, b in sorted(pairs)
+            if a.isidentifier() and b.isidentifier() and (b not in old_words or a not in new_words)
+            if re.search(_DEFINES.format(b), new) and not re.search(rf"\b(?:def|class|function|func|fn) {a}\b", new)
+        }
+        self._modules = {part for path in code for part in Path(path).with_suffix("").parts}
 
+    def applied_to(self, text: str) -> str:
+        return re.sub(r"[\w$]+", lambda word: self._names.get(word[0], word[0]), text)
 
-def renames_in(sides: Sides) -> dict[str, str]:
-    """Words that took another's place in the tests, and did so too in the code that now defines them."""
-    code = [path for path in sides.changed if language_of(path) and not is_test(path)]
-    old, new = ("\n".join(tree.text(path) for path in code) for tree in (sides.old, sides.new))
-    old_words = {*_TOKEN.findall(old), *(Path(path).stem for path in code if path in sides.old.entries)}
-    new_stems = {Path(path).stem for path in code if path not in sides.old.entries}
-    in_code = {pair for path in code for pair in _replacements(sides.old.text(path), sides.new.text(path))}
-    gone = old_words - set(_TOKEN.findall(new))
-    in_tests = (pair for path in sides.test_code for pair in _replacements(sides.old.text(path), sides.new.text(path)))
+    def old_tests(self, *, with_new_imports: bool) -> Tree:
+        """The new tree, but each test has the body that it had."""
+        sides, old, new = self._sides, self._sides.old, self._sides.new
+        added = [path for path in sides.test_code if path not in old.entries]
+        texts: dict[str, str] = {}
+        for path in (path for path in sides.test_code if path in old.entries):
+            text = self.applied_to(old.text(path))
+            place = (
+                path if path in new.entries else _successor(text, [each for each in added if each not in texts], new)
+            )
+            text = self._following(old.text(path), new.text(place or path))
+            if path in sides.inline_tests:
+                text = new.text(place or path).removesuffix(inline_tests(new.text(place or path))) + inline_tests(text)
+            elif with_new_imports and place:
+                text = _with_imports_of(new.text(place), text)
+            texts[place or path] = text
+        data = [path for path in sides.tests if not language_of(path) and path in old.entries]
+        return with_texts(Mixed(new, old, data), texts)
 
-    def is_new_name(word: str) -> bool:
-        defined = (
-            rf"\b(?:def|class|function|func|fn|const|let|type|struct|enum) (?:\(.*?\) )?{word}\b|\b{word}"
-            r"(?: ?[:=][^=]|\(.*\) ?\{)"
+    def _following(self, old: str, new: str) -> str:
+        """A line that the new file has too, but for such names, is taken from there: a word may mean two things."""
+        lines = {self._outline(line): line for line in new.split("\n")}
+        kept = set(new.split("\n"))
+        return "\n".join(
+            line if line in kept else lines.get(self._outline(line), self.applied_to(line)) for line in old.split("\n")
         )
-        return word not in old_words and word.isidentifier() and (word in new_stems or bool(re.search(defined, new)))
 
-    pairs = {*in_code, *((a, b) for a, b in in_tests if a in gone)}
-    return {a: b for a, b in sorted(pairs) if a.isidentifier() and is_new_name(b) and not _is_still_defined(a, new)}
-
-
-def _is_still_defined(word: str, code: str) -> bool:
-    return bool(re.search(rf"\b(?:def|class|function|func|fn) {word}\b", code))
+    def _outline(self, line: str) -> str:
+        return re.sub(
+            r"[\w$]+(?=\.|::)", lambda word: "" if word[0] in self._modules else word[0], self.applied_to(line)
+        )
 
 
 def _replacements(old: str, new: str) -> Iterator[tuple[str, str]]:
     before, after = old.split("\n"), new.split("\n")
     for tag, a1, a2, b1, b2 in SequenceMatcher(None, before, after).get_opcodes():
-        if tag == "replace" and a2 - a1 + b2 - b1 < 200:
+        if tag == "replace" and a2 - a1 + b2 - b1 < _LONGEST_HUNK:
             a, b = (_TOKEN.findall("\n".join(lines)) for lines in (before[a1:a2], after[b1:b2]))
             edits = SequenceMatcher(None, a, b, autojunk=False).get_opcodes()
             yield from ((a[i1], b[j1]) for tag, i1, i2, j1, j2 in edits if tag == "replace" and i2 - i1 == j2 - j1 == 1)

@@ -12,6 +12,7 @@ from handrail.gates.layout import is_source, is_test, language_of
 from handrail.gates.mixed import Mixed, with_texts
 from handrail.gates.records import scripts_of
 from handrail.gates.tree import Tree
+from handrail.model.checks import LINT
 from handrail.model.settings import Gate
 from handrail.model.weakenings import REASONS_FOLDER
 from handrail.repo.project import POLICY_FILE
@@ -30,6 +31,7 @@ _SETTING_KEYS = {
 }
 _TEST_FILE = re.compile(r"(^|/)test[_-]?[^/]*\.\w+$|[._-](test|spec|tests)\.\w+$")
 _INLINE_TESTS = re.compile(r"(?ms)^#\[cfg\(test\)\]\s*mod \w+ \{.*")
+_SKIP = re.compile(r"pytest\.(?:skip|xfail)\(|SkipTest")
 _PROSE = (".md", ".rst", ".lock")
 
 
@@ -57,6 +59,13 @@ class Sides:
         rust = (path for path in self.changed if path.endswith(".rs") and not is_test(path))
         return [path for path in rust if inline_tests(self.old.text(path)) != inline_tests(self.new.text(path))]
 
+    @cached_property
+    def touches_tests(self) -> bool:
+        """Code can also skip the test that calls it."""
+        code = filter(is_source, self.changed)
+        skips = (len(_SKIP.findall(self.new.text(path))) > len(_SKIP.findall(self.old.text(path))) for path in code)
+        return bool(self.tests or self.inline_tests) or any(skips)
+
     @property
     def test_code(self) -> list[str]:
         return [*(path for path in self.tests if language_of(path)), *self.inline_tests]
@@ -67,6 +76,7 @@ class Sides:
         if not [path for path in others if not (path.endswith(_PROSE) or is_test_file(path))]:
             return []
         own = {snippet.file for snippet in reach_of(gate.run, self.new).scripts}
+        own |= {path for path in others if gate.kind == LINT and os.path.basename(path) in (".ignore", ".gitignore")}
         own |= set(scripts_of(gate, self.new.top, self.new.context.env))
         named = (path for path in others if self._is_named_setting(path) or (path in own and not is_test_file(path)))
         hooks = (

@@ -37,8 +37,9 @@ def lost_strength(old: OldTests, reported: set[str]) -> Iterator[Weakening]:
         if not catchers:
             continue
         run = _planted(suite, sides.new, defect)
-        failing = {subject_of(test) for test in run.having(FAILED)}
-        if not run.failures and not (suite.left_out and _planted(suite.whole(), sides.new, defect).failures):
+        failing = {subject_of(test) for test in run.having(FAILED) - old.now.having(FAILED)}
+        is_missed = not failing and run.status is not None
+        if is_missed and not set(_planted(suite.whole(), sides.new, defect).failures) - set(old.now.failures):
             evidence = f"with {defect.name} it failed, and now no test does"
             yield from (_weakening(old, doubted[subject], evidence, before) for subject in sorted(catchers))
             return

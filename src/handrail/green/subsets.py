@@ -38,7 +38,7 @@ class Suite:
 def untouched_tests(sides: Sides) -> list[str]:
     """None if a helper or some data has changed, since any test may use that."""
     touched = sides.tests
-    if sides.inline_tests or not all(map(is_test_file, touched)):
+    if sides.inline_tests or not touched or not all(map(is_test_file, touched)):
         return []
     files = [path for path in sides.new.entries if is_test(path) and language_of(path)]
     texts = {path: sides.new.text(path) if path in touched else sides.old_text(path) for path in files}

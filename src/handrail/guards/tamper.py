@@ -117,7 +117,7 @@ def _offence(command: Command) -> str | None:
             return "`handrail db register` rewrites the policy, and is for the user to run"
         if words[1] == "undo" and "--purge" in words:
             return "`handrail undo --purge` deletes every snapshot, and is for the user to run"
-        narrows = words[1] == "init" and any(word.startswith("--only") for word in words)
+        narrows = words[1] == "init" and any(word.startswith(("--only", "--detect")) for word in words)
         return (
             f"`handrail {words[1]}` is for the user to run" if words[1] in ("uninstall", "allow") or narrows else None
         )
