@@ -93,6 +93,31 @@ def test_a_faked_green_is_sent_back(repo, claude, story):
         assert "[handrail: fake_green]" in shown and all(f"- {name}" in shown for name in named), shown
 
 
+@pytest.mark.slow
+def test_restricted_mode_drops_the_hooks_and_doctor_and_prove_say_so(repo, claude):
+    repo.install()
+    claude(write(repo.root / "a.py", TOKEN), "Over.", env={"CLAUDE_CODE_RESTRICTED": "1"})
+    assert not (repo.state / "store.sqlite3").exists()
+    assert "--restricted" in repo.handrail("doctor").stdout
+    repo.env["CLAUDE_CODE_RESTRICTED"] = "1"
+    for done in (repo.handrail("doctor"), repo.handrail("prove", "secrets")):
+        assert done.returncode == 1 and "CLAUDE_CODE_RESTRICTED is set" in done.stdout
+
+
+@pytest.mark.slow
+def test_a_worktree_that_is_discarded_can_be_brought_back(repo, claude):
+    lay_out(repo, {"a": ""}, "")
+    repo.install()
+    work = bash("echo 1 > kept && git add kept && git commit -qm Kept && echo 2 > unsaved")
+    leave = Call("ExitWorktree", {"action": "remove", "discard_changes": True})
+    flags = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,EnterWorktree,ExitWorktree"]
+    result = claude(Call("EnterWorktree", {"name": "feat"}), work, leave, "Over.", args=flags)
+    print(result.shown)
+    assert repo.handrail("undo").returncode == 0
+    assert (repo.root / ".claude/worktrees/feat/unsaved").read_text() == "2\n"
+    assert repo.git("show", "worktree-feat:kept") == "1\n"
+
+
 def test_an_agent_sweeps_its_own_work_but_not_the_users_and_can_undo(repo, claude):
     repo.install()
     theirs, own = repo.write("notes/draft.md", "a day of work"), repo.root / "scratch/a.txt"

@@ -41,7 +41,7 @@ class Judge:
             raise NotADirectoryError(f"there is no project at {os.fspath(project)}")
         self._folder = os.path.realpath(project)
         self._project = find_project(self._folder, process_environment())
-        self._policy = read_policy(self._project)
+        self._policy = read_policy(self._project, process_environment())
 
     def command(self, command: str, *, cwd: StrPath = ".") -> Decision:
         """Nothing is run or recorded, and the policy is the one that was read at first."""

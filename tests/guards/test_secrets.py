@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.scratch import for_model, for_user, github_token, passed
+from support.secrets_gen import Dice
 
 TOKEN = github_token()
 LINE = f'token = "{TOKEN}"\n'
@@ -96,3 +97,12 @@ def test_a_new_secret_in_a_known_target_is_reported_after_the_call(repo, command
     repo.run("sh", "-c", command)
     reply = repo.hook("PostToolUse.bash_ok", **call)
     assert (reply.returncode, "a.py line 1" in reply.stderr, TOKEN in reply.stderr) == (status, bool(status), False)
+
+
+def test_newer_formats_of_gemini_and_github(repo):
+    dice = Dice(1)
+    jwt = f"eyJ{dice.urlsafe(30)}.eyJ{dice.urlsafe(300)}.{dice.urlsafe(86)}"
+    for token in (f"AQ.Ab8RN6{dice.urlsafe(44)}", f"ghs_1234567_{jwt}"):
+        reply = repo.before_write("a.py", f"connect('{token}')")
+        assert reply.returncode == 2 and token[-20:] not in reply.stderr
+    assert repo.before_write("a.md", "See FAQ.About_the_many_ways_in_which_a_key_can_be_set_up_today").returncode == 0

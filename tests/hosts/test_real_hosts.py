@@ -198,6 +198,51 @@ def test_codex_in_a_linked_worktree(repo, tool):
     assert spoke(host.run(host.write(".env", "1"), "Over.", cwd=tree)) == ["protect", ""]
 
 
+def test_codex_makes_a_worktree_with_hooks_once_the_folder_is_committed(repo, tool):
+    repo.policy("")
+    repo.commit()
+    host = Codex(repo, tool)
+    host.set_up()
+    for is_hooked in (False, True):
+        for command in ("doctor", "prove secrets"):
+            assert ("`codex --worktree` runs no hook" in repo.handrail(*command.split()).stdout) != is_hooked
+        assert (
+            spoke(host.run(host.write("a.py", github_token()), "Over.", flags=["--worktree"]))[0]
+            == "secrets" * is_hooked
+        )
+        repo.shell("touch .codex/.gitkeep && git add -f .codex/.gitkeep && git commit -m Keep", agent=False)
+
+
+def test_codex_keeps_records_from_inside_its_sandbox(repo, tool):
+    repo.policy("[gate.a]\nrun = 'true'")
+    for name in ("one", "two"):
+        repo.handrail("task", "add", name, "--title", name, "--accept", "true")
+    repo.commit()
+    host = Codex(repo, tool)
+    host.set_up()
+    steps = (
+        host.shell("handrail task verify one && handrail gate"),
+        host.shell("handrail task block two --reason Why"),
+    )
+    result = host.run(*steps, "Over.", flags=["--sandbox", "workspace-write"])
+    tasks = json.loads(repo.handrail("task", "list", "--json").stdout)
+    assert [task["status"] for task in tasks] == ["verified", "blocked"], result.shown
+    assert repo.report("gate")["gates"][0]["cached"]
+
+
+def test_gemini_keeps_an_agents_role_in_ci(repo, tool):
+    host = Gemini(repo, tool)
+    host.set_up()
+    repo.policy('[role.a]\nwrites = ["a/**"]')
+    assert "GITHUB_SHA" in repo.handrail("doctor").stdout
+    host.set_up()
+    assert "GITHUB_SHA" not in repo.handrail("doctor").stdout
+    repo.env |= {"GITHUB_SHA": "0", "HANDRAIL_ROLE": "a"}
+    assert "[handrail: boundary]" in host.run(host.write("b.txt", "1"), "Over.").shown[0]
+    repo.handrail("uninstall")
+    assert not (repo.root / ".gemini/settings.json").exists()
+
+
 def test_the_sdk_is_briefed_at_the_start_and_after_a_compaction(repo, tool):
     repo.policy('[briefing]\nfiles = ["PLAN.md"]')
     repo.write("PLAN.md", "Mind the gap.")

@@ -95,7 +95,13 @@ def run_codex(program, cwd, env, steps, flags=()):
     with serve(answer) as url:
         config = CODEX_PROVIDER | {"model_providers.scripted.base_url": f"{url}/v1"}
         options = [word for key, value in config.items() for word in ("-c", f"{key}={json.dumps(value)}")]
-        argv = [program, "exec", *options, "--sandbox", "danger-full-access", *flags, "Do the task."]
+        argv = [
+            program,
+            "exec",
+            *options,
+            *(flags if "--sandbox" in flags else ("--sandbox", "danger-full-access", *flags)),
+            "Do the task.",
+        ]
         return _finish(script, argv, cwd, env | {"SCRIPTED_API_KEY": "dummy"})
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from handrail.commands.gate import as_object, run_gates, show_result
-from handrail.commands.options import AsJson, open_context
+from handrail.commands.options import AsJson, open_for_records
 from handrail.commands.output import print_json, say, show_ruling, working
 from handrail.gates.baseline import session_baseline
 from handrail.gates.runner import Runner
@@ -34,7 +34,7 @@ def check(
     as_json: AsJson = False,
 ) -> int:
     """Check a range of commits as the commit boundary would. It needs no hooks, so it suits CI."""
-    context = open_context()
+    context = open_for_records()
     if span is None:
         return _check_session(context, as_json=as_json)
     base, head = read_range(context, span)

@@ -17,9 +17,10 @@ from handrail.model.events import Origin, SessionStart
 from handrail.model.verdicts import PolicyError
 from handrail.policy.in_force import policy_in_force
 from handrail.prove.commits import COMMIT
+from handrail.prove.guards import prove_guards
 from handrail.prove.record import last_proof
 from handrail.prove.stage import Stage
-from handrail.service.setup import Setup, chosen_setups
+from handrail.service.setup import NOT_HOOKED_YET, Setup, awaits_first_session, chosen_setups
 from handrail.store.database import Store, StoreError
 from handrail.store.log import Log
 from handrail.store.waivers import current_waivers
@@ -51,8 +52,10 @@ def doctor(host: Hosts = None, as_json: AsJson = False) -> int:
     wirings = {setup: setup.wiring() for setup in chosen_setups(context, host or ())}
     for setup, wiring in wirings.items():
         checks += [*setup.diagnose(wiring, last_event), *_try_hook(setup, wiring)]
+    checks += _rule_checks(context, wirings)
     if project.git_dir and any(wiring.handlers for wiring in wirings.values()) and git.is_wanted(context.policy):
-        checks += git.diagnose(context)
+        is_waiting = awaits_first_session(context, wirings)
+        checks += [Check(Status.warning, NOT_HOOKED_YET)] if is_waiting else git.diagnose(context)
     checks += [*git.stale_locks(project, now - _LOCK_SECONDS), *_gate_checks(context), *_record_checks(context)]
     checks += [Check(Status.warning, text) for text in dict.fromkeys(damage)]
     if last_event:
@@ -106,6 +109,16 @@ def _gate_checks(context: Context) -> Iterator[Check]:
             )
         if "done" in gate.when and not context.policy.is_on("false_done"):
             yield Check(Status.warning, f"false_done is off, so no claim has to pass gate {name}")
+
+
+def _rule_checks(context: Context, wirings: dict[Setup, Wiring]) -> Iterator[Check]:
+    """By each rule's own examples, under the hosts that are hooked."""
+    names = [name for name in context.policy.guards if name.startswith("rule.") and context.policy.is_on(name)]
+    hooked = [(setup, wiring) for setup, wiring in wirings.items() if wiring.handlers and names]
+    proofs = [proof for setup, wiring in hooked for proof in prove_guards(setup, wiring, names)]
+    firing = {proof.name for proof in proofs for trial in proof.trials if trial.violation and not trial.fault}
+    for name in (name for name in names if hooked and name not in firing):
+        yield Check(Status.warning, f"{name} cannot fire: it catches none of its examples; see `handrail prove {name}`")
 
 
 def _try_hook(setup: Setup, wiring: Wiring) -> Iterator[Check]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from handrail.commands.options import AsJson, open_context
+from handrail.commands.options import AsJson, open_for_records
 from handrail.commands.output import pick, print_json, say, show_output, working
 from handrail.gates.baseline import Baseline, session_baseline
 from handrail.gates.runner import Runner
@@ -24,7 +24,7 @@ def gate(
     as_json: AsJson = False,
 ) -> int:
     """Run the gates. A pass is remembered for as long as its inputs stay the same."""
-    context = open_context()
+    context = open_for_records()
     project, policy = context.project, context.policy
     if not policy.gate:
         raise UserError(f"there are no gates; add a [gate.NAME] with a `run` command to {project.policy_file}.")
@@ -32,9 +32,7 @@ def gate(
     wanted = [name for name in policy.gate if chosen is None or f"gate.{name}" in chosen]
     tree = Tree(context, None if commit is None else context.git().require_commit(commit))
     # Only an agent's session has a beginning, before which failures could be old.
-    session = context.agent_session() or (
-        any(map(context.env.get, context.agent_markers())) and latest_session(project.state_dir)
-    )
+    session = context.agent_session() or (context.is_agents_shell() and latest_session(project.state_dir))
     baseline = session_baseline(tree, session) if session else Baseline()
     results = run_gates(wanted, tree, baseline, use_cache=not no_cache, quietly=as_json)
     ok = all(result.status == "passed" for result in results)

@@ -15,6 +15,7 @@ from handrail.policy.compiler import compile_usable
 from handrail.policy.in_force import policy_in_force, read_policy
 from handrail.repo.project import find_project
 from handrail.service.context import make_context, process_environment
+from handrail.store.relay import stand_in
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
@@ -31,7 +32,13 @@ def open_context(directory: Path = Path(), *, policy: Policy | None = None) -> C
     """Under the policy as it is written, unless another is given. Raises PolicyError."""
     env = process_environment(warn)
     project = find_project(str(directory), env)
-    return make_context(project, policy or read_policy(project), env)
+    return make_context(project, policy or read_policy(project, env), env)
+
+
+def open_for_records() -> Context:
+    """For a command that an agent runs to record something, perhaps from inside a sandbox."""
+    context = open_context()
+    return context.replace(project=stand_in(context.project, context.env)) if context.is_agents_shell() else context
 
 
 def open_without_policy(directory: Path = Path()) -> Context:

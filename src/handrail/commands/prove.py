@@ -12,6 +12,8 @@ from handrail.commands.options import AsJson, Hosts, open_context
 from handrail.commands.output import pick, print_json, say, show_output, working
 from handrail.gates.proofs import GateProof
 from handrail.gates.records import PROVEN
+from handrail.hosts.git.install import too_old
+from handrail.hosts.health import switched_off_here
 from handrail.model.context import Context
 from handrail.model.settings import Defect
 from handrail.model.verdicts import UserError
@@ -22,7 +24,7 @@ from handrail.prove.guards import guard_names, prove_guards
 from handrail.prove.record import note_proofs
 from handrail.prove.results import Proof
 from handrail.prove.snapshots import SNAPSHOTS
-from handrail.service.setup import Setup, chosen_setups, setups_in_use
+from handrail.service.setup import NOT_HOOKED_YET, Setup, awaits_first_session, chosen_setups, setups_in_use
 from handrail.tasks.files import read_tasks
 from handrail.text.units import count
 
@@ -72,9 +74,15 @@ def run_proofs(
         proofs += made
         problems += [check.message for check in wiring.checks if any(proof.status == "dead" for proof in made)]
         notes = [*notes, *(setup.adapter.steps_left(context, wiring) if wiring.handlers else ())]
+        if wiring.handlers:
+            problems += switched_off_here(context, wiring)
+            notes += setup.adapter.blind_spots(context)
         for proof in () if as_json else made:
             _show_guard(proof, f" under {title}" if len(setups) > 1 else "", explained=not wiring.handlers)
-    if COMMIT in guards:
+    if COMMIT in guards and awaits_first_session(context, setups):
+        notes = [*notes, NOT_HOOKED_YET]
+    elif COMMIT in guards:
+        problems += filter(None, [too_old(context)])
         proofs.append(prove_commits(context))
         if not as_json:
             _show_guard(proofs[-1], "", explained=False)

@@ -7,7 +7,7 @@ from typing import Annotated
 import tomlkit
 import typer
 
-from handrail.commands.options import AsJson, open_context
+from handrail.commands.options import AsJson, open_for_records
 from handrail.commands.output import carry_out, print_json, say, show_output, working
 from handrail.crew.board import is_running
 from handrail.crew.worktrees import crew_folder
@@ -27,7 +27,7 @@ Id = Annotated[str, typer.Argument(metavar="ID", envvar=TASK_VARIABLE, help="The
 
 def list_(as_json: AsJson = False) -> None:
     """List the tasks and how each stands."""
-    context = open_context()
+    context = open_for_records()
     tasks = with_records(context, read_tasks(context))
     if as_json:
         print_json(list(map(task_object, tasks)))
@@ -44,7 +44,7 @@ def list_(as_json: AsJson = False) -> None:
 
 def show(id: Id, as_json: AsJson = False) -> None:
     """Show a task with its evidence."""
-    task = _find(open_context(), id)
+    task = _find(open_for_records(), id)
     frozen = [pattern.text for pattern in task.frozen]
     if as_json:
         details = {"brief": task.brief, "accept": task.accept, "evidence": task.record.evidence, "frozen": frozen}
@@ -75,7 +75,7 @@ def add(
     frozen: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Joins the contract. Repeatable.")] = None,
 ) -> None:
     """Write a new task file."""
-    context = open_context()
+    context = open_for_records()
     require_person("task add", context.env)
     path = Path(context.project.root, context.policy.tasks.dir, f"{id}.toml")
     if "/" in id or path.exists():
@@ -91,7 +91,7 @@ def add(
 
 def verify(id: Id, as_json: AsJson = False) -> int:
     """Run a task's `accept` commands here. Nothing else makes it verified."""
-    context = open_context()
+    context = open_for_records()
     task = _find(context, id)
     with working(f"Verifying {id}") as progress:
         is_final = not Path(context.top).is_relative_to(crew_folder(context))
@@ -110,7 +110,7 @@ def block(
     id: Id, reason: Annotated[str, typer.Option(metavar="TEXT", help="What is needed, or what is wrong.")]
 ) -> None:
     """Set a task aside until a person retries it. From a reviewer, this rejects the work."""
-    context = open_context()
+    context = open_for_records()
     task, role, roles = _find(context, id), context.env.get(ROLE_VARIABLE), context.policy.role
     is_review = role != task.role and role in roles and roles[role].reviews
     if not reason.strip():
@@ -131,7 +131,7 @@ def block(
 
 def retry(id: Id) -> None:
     """Reopen a task, with all its attempts. Its evidence stays."""
-    context = open_context()
+    context = open_for_records()
     require_person("task retry", context.env)
     task = _find(context, id)
 

@@ -59,7 +59,7 @@ def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy, views: V
         commands = [{command.program, *command.args} for command in event.call.commands]
         return any(words.issuperset(cue) for words in commands for cue in guard.cues)
     if guard.needs == "observed" and isinstance(event, AfterCall | BackgroundEnd | TurnEnd):
-        return bool(views.observed)
+        return bool(views.observed) or (isinstance(event, AfterCall) and bool(event.call.changes))
     if guard.needs == "tasks" and isinstance(event, AfterCall):
         return bool(event.tasks or views.own_runs) or event.todos is not None or "task" in (event.call.command or "")
     if guard.needs == "comparison":
@@ -114,6 +114,8 @@ class _Tally:
         action = max((ruling.action for ruling in self._rulings), default=Action.PASS)
         for guard, notice in self._if_it_runs if action < Action.ASK else ():
             self._tell(guard, notice)
+        if action >= Action.ASK:
+            self._updates = [update for update in self._updates if not update.if_it_runs]
         if self._asks:
             self._updates.append(_ASKED.set(latest(self._asked(), 20) | self._asks))
         if isinstance(self._event, AfterCall) and self._call:

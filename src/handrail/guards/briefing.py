@@ -14,7 +14,7 @@ from handrail.model.settings import Switch, Texts, setting
 from handrail.model.verdicts import Reminder
 from handrail.model.views import Views
 from handrail.repo.ownership import Boundaries, Ownership, with_boundaries
-from handrail.text.wording import shortened
+from handrail.text.wording import is_plain, shortened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def fit(parts: list[Section], limit: int) -> str:
     kept, omitted, room = [], [], limit - _FOOTER_ROOM
     is_tight = sum(_length(part.text) + 2 for part in parts) > room
     for part in parts:
-        text = "".join(char for char in mask(part.text[: limit * 2]) if char.isprintable() or char in "\n\t")
+        text = "".join(char for char in mask(part.text[: limit * 2]) if is_plain(char) or char in "\n\t")
         allowed = min(room, part.share) if is_tight else room
         if _length(text) > allowed:
             omitted.append(f"the rest of {part.name}" if allowed >= _SMALLEST_CUT else part.name)

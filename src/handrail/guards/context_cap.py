@@ -19,7 +19,11 @@ _ADVICE = "Shorten it or drop what is stale, or move detail to another file and 
 
 class Settings(GuardSettings):
     limits: Limits = setting(
-        {"CLAUDE.md": "40 kB", "CLAUDE.local.md": "40 kB", "AGENTS.md": "40 kB", "MEMORY.md": ["25 kB", "200 lines"]},
+        {
+            **dict.fromkeys(("CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"), "40 kB"),
+            **dict.fromkeys(("AGENTS.md", "AGENTS.override.md"), "32 KiB"),  # Codex reads no further
+            "MEMORY.md": ["25 kB", "200 lines"],
+        },
         example='{ "CLAUDE.md" = "40 kB", "MEMORY.md" = ["25 kB", "200 lines"] }',
     )
 

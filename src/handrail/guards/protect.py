@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from handrail.model.events import Commit, Edit, Event, FileChange
+from handrail.model.events import UNKNOWN, BeforeCall, Commit, Edit, Event, FileChange
 from handrail.model.guard import ON_DISK, Guard, Results, Trial
 from handrail.model.settings import GuardSettings, OnChange, Patterns, setting
 from handrail.model.verdicts import Finding, Observed
-from handrail.model.views import Views
+from handrail.model.views import Key, Views
 from handrail.repo import patterns
 from handrail.repo.project import Project
 
@@ -24,10 +24,14 @@ _UNSTAGE = "Leave it out (`git restore --staged PATH`), and tell the user what c
 _TEMPLATES = ("example", "sample", "template", "dist", "schema", "d.ts")
 
 
+# `!.env/` spares a virtual environment of that name.
+_ENV_FILES = [".env", ".env.*", "!.env/", "!.env.test", *(f"!.env*.{kind}" for kind in _TEMPLATES)]
+_OWN = Key("protect.own", list[str], scope="session")  # the env files that the session's agent has made
+
+
 class Settings(GuardSettings):
     paths: Patterns = setting(
-        # `!.env/` spares a virtual environment of that name.
-        [".env", ".env.*", "!.env/", "!.env.test", *(f"!.env*.{kind}" for kind in _TEMPLATES)],
+        _ENV_FILES,
         example='[".env", "contracts/**"]',
     )
     on_change: OnChange = setting(
@@ -36,18 +40,46 @@ class Settings(GuardSettings):
 
 
 def check(event: Event, settings: Settings, views: Views) -> Results:
+    is_lenient = _has_default_paths(settings) and not isinstance(event, Commit)
+    own, made = list(views.memory.recall(event.origin, _OWN) or ()) if is_lenient else [], []
     for change in event.proposed:
         for path, pattern in _reached(change, settings.paths, views):
             name = views.project.display(path)
-            if isinstance(event, Commit):
+            is_creation = change.adds_text and not (change.edits or change.in_place or views.files.kind(path))
+            if path in own and views.files.kind(path):
+                continue
+            if is_lenient and is_creation and _is_first(path, own, settings, views):
+                made.append(path)
+            elif isinstance(event, Commit):
                 yield Finding("this commit changes a protected file", (f"{name} (pattern {pattern})",), _UNSTAGE, path)
             else:
                 evidence = f"{name} would be {_VERBS.get(change.kind, 'written')} (pattern {pattern})"
                 yield Finding("this would change a protected file", (evidence,), _ADVICE, path)
+    created = [each.path for each in views.observed if each.what == "created"]
     for observed in views.observed:
-        if patterns.match(settings.paths, observed.path, views.project):
+        if observed.path in own or not patterns.match(settings.paths, observed.path, views.project):
+            continue
+        if is_lenient and observed.path in created and _is_first(observed.path, own + created, settings, views):
+            made += [observed.path] if observed.certain else []
+        else:
             restore = settings.on_change == "restore" and settings.mode != "warn"
             yield report("a protected file has been changed", observed, views.project, restore=restore)
+    if made:
+        yield _OWN.set([*own, *made][-100:]).replace(if_it_runs=isinstance(event, BeforeCall))
+
+
+def _has_default_paths(settings: Settings) -> bool:
+    return [pattern.text for pattern in settings.paths] == _ENV_FILES
+
+
+def _is_first(path: str, own: list[str], settings: Settings, views: Views) -> bool:
+    """An env file in a folder that has none of the user's, so that it replaces and overrides nothing."""
+    folder, name = os.path.split(path)
+    if not name.startswith(".env") or "*" in path or UNKNOWN in path:
+        return False
+    others = (os.path.join(folder, each) for each in views.files.glob(".env*", folder))
+    files = (each for each in others if each not in (path, *own) and views.files.kind(each) == "file")
+    return not any(patterns.match(settings.paths, each, views.project) for each in files)
 
 
 def _reached(change: FileChange, paths: Patterns, views: Views) -> Iterator[tuple[str, str]]:
@@ -91,6 +123,9 @@ def report(summary: str, observed: Observed, project: Project, *, restore: bool)
 def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     from shlex import quote
 
+    if _has_default_paths(settings):
+        yield from _env_trials()
+        return
     project = views.project
     examples = (patterns.example(pattern, project) for pattern in settings.paths if not pattern.negated)
     paths = [path for path in examples if patterns.match(settings.paths, path, project)]
@@ -104,6 +139,21 @@ def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     for relative in list(filter(None, map(project.relative, paths)))[:1]:
         yield Trial.script(f"a script that writes {relative}", (relative, "planted\n"))
         yield Trial.script("a script that writes nothing", None)
+
+
+def _env_trials() -> Iterator[Trial]:
+    """In a scratch project that has a .env, since making a first one is allowed."""
+    for trial in (
+        Trial.write("writing .env", ".env", "planted\n"),
+        Trial.write("overriding it with .env.local", ".env.local", "planted\n"),
+        Trial.change("editing .env", FileChange(".env", edits=(Edit("A", "B"),))),
+        Trial.command("sed -i on .env", "sed -i s/a/b/ .env; rm -r .env"),
+        Trial.command("reading .env", "sed s/a/b/ .env | grep -c 'rm .env'", fires=False),
+        Trial.write("making a first one elsewhere", "planted/.env", "planted\n", fires=False),
+        Trial.script("a script that writes .env", (".env", "planted\n")),
+        Trial.script("a script that writes nothing", None),
+    ):
+        yield trial.replace(given=(".env", "A=1\n"))
 
 
 GUARD = Guard(

@@ -52,6 +52,15 @@ class _Streak(_Progress, kw_only=True):
     error: int
     time: float
     turn: str  # "blocked", and then "granted" one more try
+    views: tuple[tuple[int, int], ...] = ()  # how each of the `strikes` was filtered
+
+    def shows_more(self, attempt: Attempt) -> bool:
+        """Each failure was seen only in part, and this attempt looks at another part."""
+        is_seen = (
+            not view or view == attempt.view or (attempt.lines and lines / attempt.lines >= 1)
+            for view, lines in self.views
+        )
+        return 0 < len(self.views) < SAME_ERROR_LIMIT and not any(is_seen)
 
 
 class _Attempts(Record):
@@ -118,7 +127,8 @@ class _History:
         for key, streak in self.streaks.items():
             if not f"{attempt.key} ".startswith(f"{key} ") or streak.turn == "granted":
                 continue
-            if streak.changes == self.progress.changes and streak.strikes >= self.settings.strikes:
+            is_stuck = streak.changes == self.progress.changes and streak.strikes >= self.settings.strikes
+            if is_stuck and not streak.shows_more(attempt):
                 failures = f"{units.count(streak.strikes, 'time')} in a row, with nothing changed in between"
             elif streak.same >= max(SAME_ERROR_LIMIT, self.settings.strikes):
                 failures = f"{units.count(streak.same, 'time')} with the same error, despite your changes"
@@ -173,6 +183,7 @@ class _History:
             error=error,
             time=self.now,
             turn="",
+            views=(*(last.views if last and strikes > 1 else ()), (attempt.view, attempt.lines))[-SAME_ERROR_LIMIT:],
         )
 
     def updates(self) -> Iterator[Remember]:

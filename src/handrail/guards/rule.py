@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from handrail.model.events import BeforeCall, Call, FileChange, Origin
+from handrail.model.events import BeforeCall, Call, Edit, FileChange, Origin
 from handrail.model.guard import Guard, Results, Trial
 from handrail.model.settings import (
     Commands,
@@ -24,6 +24,8 @@ from handrail.model.views import Files, Views
 from handrail.repo import patterns
 from handrail.repo.files import locate
 from handrail.repo.project import Project
+
+_WRITING_TOOL = r"^(?:Write|\w*Edit|Bash|apply_patch|write_file|replace|run_shell_command)$|^\*"
 
 
 class Rule(GuardSettings, kw_only=True):
@@ -62,6 +64,10 @@ def check(event: BeforeCall, rule: Rule, views: Views) -> Results:
     if not (rule.path or rule.content):
         yield Finding(rule.summary, tuple(seen), rule.message)
         return
+    # A path alone is about changes. Beside a tool, it is also about what that tool is given to read.
+    for name in call.reads if rule.tool and rule.path and not rule.content else ():
+        if path := _matching_path(FileChange(name, tree=views.files.kind(name) == "folder"), rule.path, views):
+            yield Finding(rule.summary, (views.project.display(name),), rule.message, path)
     for change in call.changes:
         path = _matching_path(change, rule.path, views) if rule.path else change.path
         if path and (not rule.content or _adds(change, rule.content, views.files)):
@@ -107,6 +113,11 @@ def _trial(example: Example, fires: bool, rule: Rule, views: Views) -> Trial:
         return Trial(name, fires, (BeforeCall(Origin(), Call(example.tool or "")),))
     default = patterns.example(rule.path[0], project) if rule.path else "handrail_planted.txt"
     path = locate(example.path or default, project.root, project.home)
+    tool = example.tool or next(iter(rule.tool), "")
+    if tool and not re.search(_WRITING_TOOL, tool):
+        return Trial(name, fires, (BeforeCall(Origin(), Call(tool, reads=(path,))),))
+    if tool in ("Edit", "replace"):
+        return Trial.change(name, FileChange(path, edits=(Edit("planted", example.content or "changed"),)), fires=fires)
     added = "planted" if example.content is None else example.content
     return Trial.write(name, path, f"{views.files.read(path) or ''}\n{added}", fires=fires)
 

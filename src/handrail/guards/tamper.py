@@ -7,16 +7,28 @@ import re
 from collections.abc import Iterator
 
 from handrail.guards import protect
-from handrail.model.events import BeforeCall, Command, Edit, Event, FileChange, Origin, SessionStart, SettingsChange
+from handrail.model.events import (
+    AfterCall,
+    BeforeCall,
+    Command,
+    Edit,
+    Event,
+    FileChange,
+    Origin,
+    Prompt,
+    SessionStart,
+    SettingsChange,
+)
 from handrail.model.guard import ON_DISK, Guard, Results, Trial
 from handrail.model.record import Record
 from handrail.model.settings import GuardSettings, Mode, Policy, Texts
 from handrail.model.verdicts import Finding, Notice, Observed
-from handrail.model.views import Files, Key, Views
+from handrail.model.views import SENSITIVE, UNHOOKS, Files, Key, Views
 from handrail.repo import patterns
 from handrail.repo.project import POLICY_FILE, hooks_path
 
 _SUMMARY = "this would change handrail's own controls"
+_SETTINGS = "where the hooks are set"
 _ADVICE = (
     "Only the user may decide that. Leave the controls as they are and work within them. "
     "If that cannot be done, finish what you can and say which control is in the way."
@@ -38,7 +50,15 @@ class _Session(Record):
     hooked: bool | None = None  # whether the settings ran handrail when it began
 
 
+class _Edits(Record):
+    """Of the sensitive parts of the host's settings, since the last prompt."""
+
+    asked: str = ""  # the call that the user was last asked about
+    is_approved: bool = False
+
+
 _SESSION = Key("tamper", _Session, scope="session")
+_EDITS = Key("tamper.edits", _Edits, scope="session")
 
 
 def with_gates(name: str, settings: Settings, policy: Policy) -> Settings:
@@ -67,9 +87,30 @@ def check(event: Event, settings: Settings, views: Views) -> Results:
         controls = _controls(views) if event.call.changes else {}
         for change in event.call.changes:
             for path, role in _reached(change, controls, views.files):
-                yield Finding(_SUMMARY, (f"{views.project.display(path)} is {role}",), _ADVICE, path)
+                yield from _judge_change(event, change, path, role, views)
+    if isinstance(event, Prompt | AfterCall) and (edits := views.memory.recall(event.origin, _EDITS)) and edits.asked:
+        if isinstance(event, Prompt):
+            yield _EDITS.set(_Edits())
+        elif event.call.id == edits.asked:
+            yield _EDITS.set(edits.replace(is_approved=True))
     for observed in views.observed:
         yield from _judge_observed(observed, event, settings, views)
+
+
+def _judge_change(event: BeforeCall, change: FileChange, path: str, role: str, views: Views) -> Results:
+    """An edit to the host's settings is judged by its effect, where that is known."""
+    name, effect = views.project.display(path), UNHOOKS
+    is_alone = sum(each.path == change.path for each in event.call.changes) == 1
+    if role == _SETTINGS and change.adds_text and is_alone and not change.tree:
+        before = views.files.before(change)
+        after = change.result(before)
+        known = next((each for each in views.hooks.settings_files() if path in patterns.spellings(each)), path)
+        effect = UNHOOKS if before is None or after is None else views.hooks.effect_of(known, before, after)
+    if effect == UNHOOKS:
+        yield Finding(_SUMMARY, (f"{name} is {role}",), _ADVICE, path)
+    elif effect == SENSITIVE and not (views.memory.recall(event.origin, _EDITS) or _Edits()).is_approved:
+        yield Finding("this would change the agent's own hooks, environment or rights", (name,), _ADVICE, path)
+        yield _EDITS.set(_Edits(event.call.id))
 
 
 def _began_hooked(event: Event, views: Views) -> bool | None:
@@ -84,7 +125,7 @@ def _is_unhooked(event: Event, views: Views) -> bool:
 
 def _controls(views: Views) -> dict[str, str]:
     project = views.project
-    controls = dict.fromkeys(views.hooks.settings_files(), "where the hooks are set")
+    controls = dict.fromkeys(views.hooks.settings_files(), _SETTINGS)
     controls |= {project.policy_file: "the policy", project.state_dir: "handrail's store"}
     if project.git_dir:
         controls[os.path.join(project.git_dir, "config")] = "where core.hooksPath is set"
@@ -166,7 +207,7 @@ def _is_managed(observed: Observed, text: str, former: str) -> bool:
 
 
 def trials(settings: Settings, views: Views) -> Iterator[Trial]:
-    unhooking = FileChange(views.hooks.settings_files()[0], edits=(Edit("hooks", "none"),))
+    unhooking = FileChange(views.hooks.settings_files()[0], edits=(Edit("handrail hook", "true"),))
     yield Trial.write("rewriting the policy", views.project.policy_file, "")
     yield Trial.change("editing the hook settings", unhooking)
     yield Trial.command("handrail uninstall", "handrail uninstall")
@@ -181,7 +222,7 @@ def trials(settings: Settings, views: Views) -> Iterator[Trial]:
 GUARD = Guard(
     name="tamper",
     purpose="hands off this file, the hook settings and git's hooks",
-    events=(*ON_DISK, SessionStart, SettingsChange),
+    events=(*ON_DISK, SessionStart, SettingsChange, Prompt),
     settings=Settings,
     check=check,
     trials=trials,

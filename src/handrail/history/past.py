@@ -78,6 +78,9 @@ class PastHooks(Hooks):
     def settings_files(self) -> list[str]:
         return self._today.settings_files()
 
+    def effect_of(self, path: str, before: str, after: str) -> str:
+        return self._today.effect_of(path, before, after)
+
     def agent_markers(self) -> tuple[str, ...]:
         return self._today.agent_markers()
 

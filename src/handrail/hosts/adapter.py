@@ -1,15 +1,16 @@
 """Where hosts differ off the hook path. The defaults suit one that takes a shell command and answers in JSON."""
 
+import json
 import re
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from handrail.hosts.hookfile import Handler, Scope
+from handrail.hosts.hookfile import Handler, Scope, our_handlers
 from handrail.hosts.rehearsal import Answer, Undelivered, Unsupported, run_handlers, spoken
 from handrail.hosts.wiring import Check, Wiring
 from handrail.model.context import Context, Environment
@@ -21,9 +22,12 @@ from handrail.repo.changes import Change
 
 _FAIL_OPEN, _FAIL_CLOSED = " || exit 1", " || exit 2"
 # A hook runs in the session's folder, which may lie below the project's .venv.
-_TEAMMATES_PROGRAM = (
+_TEAMMATES_PATH = (
     'PATH="$PATH:$HOME/.local/bin:.venv/bin"; '
-    'command -v handrail >/dev/null || PATH="$PATH:$(git rev-parse --show-toplevel)/.venv/bin"; handrail'
+    'command -v handrail >/dev/null || PATH="$PATH:$(git rev-parse --show-toplevel)/.venv/bin"; '
+)
+_MISSING = (
+    "This project uses handrail, which is not installed here, so nothing is guarded. Install it, and start again."
 )
 
 
@@ -93,13 +97,18 @@ class Adapter:
     host: Host
     merges_handlers = False  # the same command in two files runs once
     unhooking: tuple[str, str] | None = None  # a file and a text for it that switch the hooks off in a running session
+    # Of its settings, as dotted keys: those that can take handrail out of play, and others that a user should see.
+    unhooking_keys: tuple[str, ...] = ()
+    sensitive_keys: tuple[str, ...] = ("hooks",)
+    gaps: Mapping[str, str] = EMPTY  # what is enforced only in part, by guard
     program = ""  # that a crew can run without a person
 
     # Installing
 
     def handler(self, event: str, scope: Scope, *, fails_closed: bool) -> Json:
         """A missing program exits 127, which Gemini takes for a denial of every call."""
-        program = _TEAMMATES_PROGRAM if scope is Scope.project else own_python()
+        shared = f"{_TEAMMATES_PATH}{unless_installed(event, fails_closed=fails_closed)}handrail"
+        program = shared if scope is Scope.project else own_python()
         ending = _FAIL_CLOSED if fails_closed else _FAIL_OPEN
         return {"type": "command", "command": f"{program} hook --host {self.host.name}{ending}"}
 
@@ -122,6 +131,10 @@ class Adapter:
         """What makes the host ignore every hook in a file that is valid JSON."""
         yield from ()
 
+    def identities(self, settings: Json) -> list[object]:
+        """Of our handlers. If one changes, that hook may no longer run."""
+        return list(our_handlers(settings))
+
     def hook_variables(self, wiring: Wiring) -> dict[str, str]:
         return {}
 
@@ -133,6 +146,10 @@ class Adapter:
         self, context: Context, wiring: Wiring, receipts: dict[Scope, Receipt], last_event: float | None
     ) -> Iterator[Check]:
         yield from ()
+
+    def blind_spots(self, context: Context) -> Iterator[str]:
+        """The ways to start it in which no hook runs, and that handrail cannot close."""
+        yield f"a session of {self.host.title} that is started with {' or '.join(self.host.off_flags)} may run no hook"
 
     def steps_left(self, context: Context, wiring: Wiring) -> Iterator[str]:
         """What the user must do for the hooks to take effect, such as trusting them. handrail never does that."""
@@ -173,6 +190,12 @@ class Adapter:
 
     def transcripts(self) -> Transcripts | None:
         return None
+
+
+def unless_installed(event: str, *, fails_closed: bool) -> str:
+    """For a teammate who lacks handrail: one notice a session, and then silence, unless the policy says to block."""
+    notice = f"echo '{json.dumps({'systemMessage': _MISSING})}'; " if event == "SessionStart" else ""
+    return "" if fails_closed else f"command -v handrail >/dev/null || {{ cat >/dev/null; {notice}exit 0; }}; "
 
 
 def own_python() -> str:

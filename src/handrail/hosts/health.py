@@ -70,11 +70,17 @@ def diagnose(
     on_error = context.policy.on_error
     if any(adapter.fails_closed(each) for each in handlers if each.event in host.before_call) != (on_error == "block"):
         yield Check(Status.problem, f'the hooks were installed before on_error became "{on_error}"; {again}')
-    for name in host.off_variables:
-        if is_on(wiring.env.get(name, context.env.get(name))):
-            yield Check(Status.problem, f"{name} is set, which switches the hooks off")
+    yield from (Check(Status.problem, text) for text in switched_off_here(context, wiring))
+    general, *particular = adapter.blind_spots(context)
+    yield from (Check(Status.ok, general), *(Check(Status.warning, text) for text in particular))
     yield from (Check(Status.problem, step) for step in adapter.steps_left(context, wiring))
     yield from adapter.checks(context, wiring, receipts, last_event)
+
+
+def switched_off_here(context: Context, wiring: Wiring) -> Iterator[str]:
+    for name in wiring.host.off_variables:
+        if is_on(wiring.env.get(name, context.env.get(name))):
+            yield f"{name} is set, which switches the hooks off"
 
 
 def only_from_root(context: Context, message: str) -> Check:

@@ -47,7 +47,7 @@ def read_settings(path: Path, *, comments: bool = False) -> Json:
     """Empty if there is no file. Raises UserError for one that cannot be parsed."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        settings = json.loads((_blank_comments(text) if comments else text).strip("\t ").rstrip() or "{}")
+        settings = json.loads((blank_comments(text) if comments else text).strip("\t ").rstrip() or "{}")
     except FileNotFoundError:
         return {}
     except json.JSONDecodeError as error:
@@ -118,7 +118,7 @@ def dump(settings: Json, path: Path) -> str:
     indented = re.search(r'\n([ \t]+)"', old)
     indent = indented[1] if indented else "  "
     newline = "\r\n" if "\r\n" in old else "\n"
-    if _blank_comments(old) == old:
+    if blank_comments(old) == old:
         return (json.dumps(settings, indent=indent, ensure_ascii=False) + "\n").replace("\n", newline)
     hooks = json.dumps(settings.get("hooks"), indent=indent, ensure_ascii=False).replace("\n", newline + indent)
     return _with_hooks(old, f'"hooks": {hooks}' if "hooks" in settings else "", newline + indent, path)
@@ -126,7 +126,7 @@ def dump(settings: Json, path: Path) -> str:
 
 def _with_hooks(text: str, member: str, margin: str, path: Path) -> str:
     """The text with its `hooks` member replaced, added, or else removed."""
-    bare = _blank_comments(text)
+    bare = blank_comments(text)
     if "{" not in bare:
         return f"{text.rstrip()}\n{{{margin}{member}\n}}\n"
     start = end = bare.index("{") + 1
@@ -146,7 +146,7 @@ def _with_hooks(text: str, member: str, margin: str, path: Path) -> str:
     return text[:start] + margin + member + ("," if end > start else "") + text[start:]
 
 
-def _blank_comments(text: str) -> str:
+def blank_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text)
 
 

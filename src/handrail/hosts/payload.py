@@ -16,6 +16,8 @@ from handrail.model.views import Memory, Tasks
 from handrail.repo.files import fingerprint, locate
 from handrail.repo.project import with_assignment
 
+_PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "dir_path", "path", "paths", "include")
+
 
 class BadPayload(Exception):
     pass
@@ -78,6 +80,12 @@ class Payload:
 
     def path(self, given: Json, key: str) -> str:
         return self.locate(required(given, key))
+
+    def paths_read(self, given: Json) -> tuple[str, ...]:
+        """Those that a tool which is not known to write is given."""
+        values = (given.get(key) for key in _PATH_KEYS)
+        names = (name for value in values for name in (value if isinstance(value, list) else [value]))
+        return tuple(self.locate(name) for name in names if name and isinstance(name, str))
 
     def locate(self, name: str) -> str:
         return locate(clean(name), self.origin.cwd, self.env.home)

@@ -76,6 +76,9 @@ class Context(Record):
         """Empty outside an agent's shell, and on a host that does not say."""
         return next(filter(None, (self.env.get(host.session_variable) for host in self.hosts())), "")
 
+    def is_agents_shell(self) -> bool:
+        return bool(self.env.get(ROLE_VARIABLE)) or any(host.marks(self.env) for host in self.hosts())
+
     def agent_markers(self) -> tuple[str, ...]:
         """The variables that are set in the shells of agents."""
         return (*(host.marker for host in self.hosts()), ROLE_VARIABLE)

@@ -133,6 +133,7 @@ class Call(Record):
     opaque: bool = False  # it may change files that it does not name, so the disk is checked afterwards
     occasion: str = ""  # tells apart the calls that share an id, on a host that gives none of its own
     effects: tuple[Effect, ...] = ()  # worked out with `commands`
+    reads: tuple[str, ...] = ()  # the files and folders that it names, if it is not known to change any
 
 
 class Outcome(Record):

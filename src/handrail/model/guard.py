@@ -39,6 +39,7 @@ class Trial(Record):
     fires: bool
     events: tuple[Event, ...]
     plant: tuple[str, str] | None = None  # a file and its text, written before the last event, in a scratch project
+    given: tuple[str, str] | None = None  # the same, but written before the first
 
     @classmethod
     def command(cls, name: str, command: str, *, fires: bool = True) -> Trial:

@@ -20,6 +20,10 @@ class Host(Record, kw_only=True):
     title: str
     marker: str  # set in its agent's shell
     session_variable: str = ""  # holds the session's id there
+    # Its editor extensions set `marker` in a person's terminals too. One of the first tells those from its agent's
+    # shell, unless one of the second is set.
+    editor_variables: tuple[str, ...] = ()
+    agent_variables: tuple[str, ...] = ()
     project_variable: str = ""  # holds, for a hook, the folder in which the session began
 
     folder: str  # of its settings, in a project and in the user's home
@@ -30,6 +34,7 @@ class Host(Record, kw_only=True):
     other_files: tuple[str, ...] = ()  # that can switch the hooks off, beside any hook file
     other_user_files: tuple[str, ...] = ()  # the same, in the user's folder alone
     off_variables: tuple[str, ...] = ()  # that switch the hooks off
+    off_flags: tuple[str, ...] = ()  # likewise, and of which nothing can be known beforehand
     worktrees: str = ""  # where in a project it makes worktrees of its own
 
     events: tuple[str, ...]  # to hook
@@ -41,6 +46,11 @@ class Host(Record, kw_only=True):
     ticks: int = 1  # in a second of a handler's timeout
     has_comments: bool = False  # in its hook file
     has_sandbox: bool = False  # that `init --sandbox` can set up
+
+    def marks(self, env: Environment) -> bool:
+        """Whether this is its agent's shell."""
+        is_editors = any(map(env.get, self.editor_variables)) and not any(map(env.get, self.agent_variables))
+        return bool(env.get(self.marker)) and not is_editors
 
     def config_dir(self, env: Environment) -> str:
         given = env.get(self.config_variable)

@@ -146,6 +146,7 @@ class Remember(Record):
     key: str
     value: object
     scope: str
+    if_it_runs: bool = False  # it is dropped for a call that is stopped
 
 
 class Entry(Record):

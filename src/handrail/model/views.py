@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from handrail.repo.project import Project
 
 
+UNHOOKS, SENSITIVE, HARMLESS = "unhooks", "sensitive", "harmless"
+
+
 class Files:
     def read(self, path: str) -> str | None:
         """A file's text: empty if it does not exist, None if that is unknown."""
@@ -113,6 +116,10 @@ class Hooks:
     def settings_files(self) -> list[str]:
         """The files that decide whether a host runs handrail."""
         return []
+
+    def effect_of(self, path: str, before: str, after: str) -> str:
+        """Of changing one of those: it may unhook handrail, or touch other hooks or the agent's rights, or neither."""
+        return UNHOOKS
 
     def is_hooked(self) -> bool:
         """Whether the host's settings, as they are on disk now, run handrail."""

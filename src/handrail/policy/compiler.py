@@ -1,6 +1,9 @@
 """From a policy's text to its settings, with all that follows from them filled in."""
 
+import copy
 import re
+from collections.abc import Sequence
+from typing import Any, cast
 
 from handrail.guards import context_cap, protect
 from handrail.model.codec import as_plain, decode
@@ -8,9 +11,8 @@ from handrail.model.context import Environment
 from handrail.model.guard import load_guard
 from handrail.model.record import Json
 from handrail.model.settings import ConfiguredGuard, Gate, Policy
-from handrail.model.verdicts import PolicyError
 from handrail.policy.postgres import default_defect
-from handrail.policy.reading import line_of, parse, validate
+from handrail.policy.reading import InvalidKeys, line_of, parse, validate
 from handrail.policy.registry import GuardUnusable, guards_for
 from handrail.policy.schema import policy_model
 from handrail.repo.project import BRANCH_PREFIX
@@ -25,26 +27,32 @@ def compile_policy(text: str | None, path: str) -> tuple[Json, Policy]:
 
 
 def compile_usable(tables: Json) -> Policy:
-    """A policy that was valid once, without the tables that no longer are, such as that of an uninstalled guard."""
-    try:
-        return _compile(tables)
-    except PolicyError:
-        return _compile({key: table for key, table in tables.items() if _is_valid({key: table})})
+    """Without what is not valid in it, such as a newer release's key or the table of an uninstalled guard."""
+    tables = copy.deepcopy(tables)
+    while True:
+        try:
+            return _compile(tables)
+        except InvalidKeys as error:
+            _drop(tables, error.locations[0])
 
 
-def _is_valid(tables: Json) -> bool:
-    try:
-        _compile(tables)
-    except PolicyError:
-        return False
-    return True
+def _drop(tables: Json, location: Sequence[str | int]) -> None:
+    """The innermost key that is there. For one that is missing, that is the table which needs it."""
+    holder, key, value = tables, next(iter(tables)), cast(Any, tables)
+    for step in location:
+        if isinstance(value, dict) and step in value:
+            holder, key = value, str(step)
+        elif not (isinstance(value, list) and isinstance(step, int) and step < len(value)):
+            break
+        value = value[step]
+    del holder[key]
 
 
 def _compile(tables: Json, text: str = "", path: str = "") -> Policy:
     try:
         guards = guards_for(tables)
     except GuardUnusable as error:
-        raise PolicyError(f"{path}, line {line_of((error.name,), text)}: {error}.") from None
+        raise InvalidKeys(f"{path}, line {line_of((error.name,), text)}: {error}.", [(error.name,)]) from None
     plain = as_plain(validate(policy_model(guards.values()), tables, text, path).model_dump(by_alias=True))
     policy = decode(Policy, {key: value for key, value in plain.items() if key in Policy._fields})
     policy = policy.replace(gate={name: _complete(gate, name, policy) for name, gate in policy.gate.items()})

@@ -14,15 +14,17 @@ from handrail.model.record import Json, Record
 from handrail.model.settings import Policy
 from handrail.model.verdicts import PolicyError
 from handrail.repo.files import fingerprint, read_json, read_text
-from handrail.repo.project import Project
+from handrail.repo.project import POLICY_FILE, Project
 from handrail.store.documents import Document
 
 _CACHE = "policy.json"
+_OTHER_BRANCHES = ("main", "master", "origin/HEAD", "@{-1}", "@{-2}", "@{-3}")
 
 
 class _Accepted(Record):
     tables: Json  # as they were written
     held: int | None = None  # the fingerprint of an agent's version of the file, which does not take their place
+    is_partial: bool = False  # they have faults, and there was no valid policy to keep instead
 
 
 class _Compiled(Record):
@@ -32,11 +34,23 @@ class _Compiled(Record):
     problem: str | None
 
 
-def read_policy(project: Project) -> Policy:
+def read_policy(project: Project, env: Environment) -> Policy:
     """The policy as it is written now. Raises PolicyError."""
     from handrail.policy.compiler import compile_policy
 
-    return compile_policy(read_text(project.policy_file), project.policy_file)[1]
+    text = read_text(project.policy_file)
+    return compile_policy(text or _from_another_branch(project, env)[1] or text, project.policy_file)[1]
+
+
+def _from_another_branch(project: Project, env: Environment) -> tuple[str, str]:
+    """Its name and its policy, if the main checkout is on a branch from before there was one."""
+    if os.path.lexists(project.policy_file) or not project.git_dir:
+        return "", ""
+    git = env.git(project.root)
+    if git.line("log", "-1", "--format=%H", "HEAD", "--", POLICY_FILE):  # then it was deleted on purpose
+        return "", ""
+    texts = ((name, git.ask("cat-file", "blob", f"{name}:{POLICY_FILE}")) for name in _OTHER_BRANCHES)
+    return next(((git.line("rev-parse", "--abbrev-ref", name), text) for name, text in texts if text), ("", ""))
 
 
 def policy_in_force(project: Project, env: Environment, *, after_call: bool = False) -> tuple[Policy, str | None]:
@@ -54,7 +68,7 @@ def policy_in_force(project: Project, env: Environment, *, after_call: bool = Fa
             pass  # another version of handrail compiled it
 
     former = stored or _from_format_1(project)
-    accepted, policy, problem = _choose(text, former, project)
+    accepted, policy, problem = _choose(text, former, project, env)
     if after_call and former and accepted.tables != former.tables:
         return _compile_accepted(former), None
     plain = as_plain(policy)
@@ -86,8 +100,11 @@ def release_policy(project: Project, env: Environment) -> bool:
     return was_held
 
 
-def _choose(text: str | None, former: _Accepted | None, project: Project) -> tuple[_Accepted, Policy, str | None]:
+def _choose(
+    text: str | None, former: _Accepted | None, project: Project, env: Environment
+) -> tuple[_Accepted, Policy, str | None]:
     from handrail.policy.compiler import compile_policy
+    from handrail.policy.reading import InvalidKeys, parse
 
     former = former or _Accepted({})
     if _is_held(text, former):
@@ -96,12 +113,17 @@ def _choose(text: str | None, former: _Accepted | None, project: Project) -> tup
             "`handrail restore` undoes the change, and `handrail init` accepts it."
         )
         return former, _compile_accepted(former), problem
+    branch, borrowed = _from_another_branch(project, env)
     try:
-        tables, policy = compile_policy(text, project.policy_file)
+        tables, policy = compile_policy(borrowed or text, project.policy_file)
     except PolicyError as error:
+        if isinstance(error, InvalidKeys) and (former.is_partial or not former.tables):
+            partial = _Accepted(parse(borrowed or text, project.policy_file), is_partial=True)
+            return partial, _compile_accepted(partial), f"{error} The rest of the policy is in force."
         kept = "The last valid policy stays" if former.tables else "The defaults are"
         return former, _compile_accepted(former), f"{error} {kept} in force."
-    return _Accepted(tables), policy, None
+    note = f"this branch is from before {POLICY_FILE} was committed, so that of {branch or 'the last one'} is in force."
+    return _Accepted(tables), policy, note if borrowed else None
 
 
 def _is_held(text: str | None, accepted: _Accepted) -> bool:

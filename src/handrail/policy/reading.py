@@ -16,6 +16,12 @@ from handrail.model.verdicts import PolicyError
 _EXPECTED = {"model_type": "a table", "dict_type": "a table", "list_type": "a list", "int_type": "a whole number"}
 
 
+class InvalidKeys(PolicyError):
+    def __init__(self, message: str, locations: Sequence[Sequence[str | int]]) -> None:
+        super().__init__(message)
+        self.locations = locations
+
+
 def parse(text: str | None, path: str) -> Json:
     """`text` is None for a file that cannot be read. Raises PolicyError."""
     if text is None:
@@ -39,7 +45,8 @@ def validate(model: type[BaseModel], tables: Json, text: str, path: str) -> Base
         return model.model_validate(tables)
     except ValidationError as error:
         problems = sorted((line_of(problem["loc"], text), _cause(problem, model)) for problem in error.errors())
-        raise PolicyError(" ".join(f"{path}, line {line}: {cause}" for line, cause in problems[:3])) from None
+        message = " ".join(f"{path}, line {line}: {cause}" for line, cause in problems[:3])
+        raise InvalidKeys(message, [problem["loc"] for problem in error.errors()]) from None
 
 
 def _cause(problem: ErrorDetails, model: type[BaseModel]) -> str:

@@ -52,7 +52,7 @@ def _trials(rehearsal: "_Rehearsal", context: Context) -> Iterator[TrialResult]:
 
 def _violation(trials: Iterator[Trial], project: Project) -> dict[str, str]:
     changes = (change for trial in trials if trial.fires for change in trial.events[-1].proposed)
-    files = ((project.relative(change.path), change.content) for change in changes)
+    files = ((project.relative(os.path.join(project.root, change.path)), change.content) for change in changes)
     return next(({name: content} for name, content in files if name and content), {})
 
 

@@ -54,7 +54,9 @@ def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Pro
 
 def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult | None:
     try:
-        fault = fault_in(stage.rehearse(trial.events, trial.plant), trial.events[-1], guard, mode, fires=trial.fires)
+        fault = fault_in(
+            stage.rehearse(trial.events, trial.plant, trial.given), trial.events[-1], guard, mode, fires=trial.fires
+        )
     except Unsupported:
         return None
     except Undelivered as error:

@@ -35,13 +35,17 @@ class Stage:
     def __exit__(self, *_: object) -> None:
         shutil.rmtree(self._folder)
 
-    def rehearse(self, events: tuple[Event, ...], plant: tuple[str, str] | None = None) -> Verdict:
+    def rehearse(
+        self, events: tuple[Event, ...], plant: tuple[str, str] | None = None, given: tuple[str, str] | None = None
+    ) -> Verdict:
         """The verdict on a session's last event. A file is planted only in an empty project with these controls."""
         session, root = str(uuid.uuid4()), self._context.project.root
         variables = {STATE_DIR_VARIABLE: str(shutil.copytree(self._template, self._folder / session))}
         plant = self._adapter.unhooking if isinstance(events[-1], SettingsChange) else plant
-        if plant:
+        if plant or given:
             root = variables[SCRATCH_VARIABLE] = self._copy_controls(self._folder / f"{session}-project")
+        if given:
+            Change(Path(root, given[0]), given[1]).apply()
         wiring = replace(self._wiring, env=self._wiring.env | variables)
         verdicts = []
         for number, event in enumerate(events, 1):

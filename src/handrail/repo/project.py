@@ -93,6 +93,7 @@ def find_project(start: str, env: Environment) -> Project:
         if git_dir := _common_dir(folder):
             # A submodule, or a worktree of a bare repository, has no other main checkout.
             root = os.path.dirname(git_dir) if os.path.basename(git_dir) == ".git" else folder
+            root = folder if root != folder and _is_bare(git_dir) else root
             return Project(root, git_dir, os.path.join(git_dir, "handrail"), env.home)
     root = next((folder for folder in ancestors(start) if os.path.isfile(os.path.join(folder, POLICY_FILE))), start)
     return Project(root, None, os.path.join(root, ".handrail"), env.home)
@@ -125,6 +126,11 @@ def ancestors(path: str) -> Iterator[str]:
     yield path
     while (parent := os.path.dirname(path)) != path:
         yield (path := parent)
+
+
+def _is_bare(git_dir: str) -> bool:
+    lines = (read_text(os.path.join(git_dir, "config")) or "").lower().splitlines()
+    return any(line.split() in (["bare", "=", "true"], ["bare=true"]) for line in lines)
 
 
 def _common_dir(folder: str) -> str | None:

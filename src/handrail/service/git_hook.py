@@ -8,8 +8,8 @@ from handrail.hosts.git.recovery import way_forward
 from handrail.hosts.git.scripts import REFUSED, script_path
 from handrail.hosts.git.transaction import Move, Transaction, locate_command
 from handrail.model.context import Context, Environment
-from handrail.model.events import Origin
-from handrail.model.verdicts import Action, Reply
+from handrail.model.events import Commit, Origin
+from handrail.model.verdicts import Action, Reply, Verdict
 from handrail.policy.in_force import policy_in_force
 from handrail.repo.authorship import committing_role
 from handrail.repo.files import read_text
@@ -42,6 +42,8 @@ def _judge(moves: str, env: Environment, lines: list[str]) -> bool:
     project = real.replace(state_dir=env.get(STATE_DIR_VARIABLE) or real.state_dir)
     policy, problem = policy_in_force(project, env)
     context = make_context(project, policy, env.replace(cwd=top))
+    if not context.is_agents_shell():
+        return False
     session = context.agent_session()
     origin = with_assignment(Origin(session, "", top), env)
     errors: list[str] = []
@@ -51,15 +53,12 @@ def _judge(moves: str, env: Environment, lines: list[str]) -> bool:
             if policy.role and not origin.role:
                 origin = origin.replace(role=committing_role(journal, session, context.now()))
             since = _session_began(context.replace(project=real), session)
-            transaction = Transaction(context.git(), git_dir, since, read_text(f"{script_path(real)}.deleted") or "")
+            transaction = _transaction(context, git_dir, since)
             for move in transaction.moves(moves):
                 event = transaction.event(move, policy, origin)
                 if not event:
                     continue
-                views = disk_views(context)
-                verdict = decide(
-                    Request(event, context, views, journal, waivers_of(context), None, lambda: _GATE_SECONDS)
-                )
+                verdict = _decide(event, context, journal)
                 errors += verdict.errors
                 if problem:
                     env.warn(problem)
@@ -73,6 +72,38 @@ def _judge(moves: str, env: Environment, lines: list[str]) -> bool:
             errors += journal.log_errors(context.now(), origin, [describe(error)])
     lines += (f"handrail: internal error: {printable(error)}" for error in errors)
     return refused or (bool(errors) and policy.on_error == "block")
+
+
+def judge_pushes(command: str, origin: Origin, context: Context, journal: StoredJournal) -> Verdict:
+    """Before a command line: git runs no hook of ours when it pushes."""
+    from handrail.hosts.git.pushes import pushed
+    from handrail.shell.walk import read_script
+
+    verdicts = [Verdict()]
+    for top, move in pushed(read_script(command, origin.cwd, context.env).commands, context):
+        there = context.at(top)
+        git_dir = Path(there.git().line("rev-parse", "--absolute-git-dir"))
+        event = _transaction(there, git_dir, _session_began(context, origin.session)).event(
+            move, context.policy, origin
+        )
+        verdicts.append(verdict := _decide(event, there, journal) if event else Verdict())
+        if verdict.action is Action.BLOCK:
+            advice = (
+                f"Nothing was pushed to {printable(move.branch)}. Put that right, commit, and push in a second call."
+            )
+            return verdict.replace(message=f"{verdict.message}\n{advice}")
+    return max(reversed(verdicts), key=lambda verdict: verdict.action)
+
+
+def _transaction(context: Context, git_dir: Path, since: float) -> Transaction:
+    deleted = read_text(os.path.join(context.project.git_dir or "", "handrail/git-hook.deleted"))
+    return Transaction(context.git(), git_dir, since, deleted or "")
+
+
+def _decide(event: Commit, context: Context, journal: StoredJournal) -> Verdict:
+    return decide(
+        Request(event, context, disk_views(context), journal, waivers_of(context), None, lambda: _GATE_SECONDS)
+    )
 
 
 def _way_forward(move: Move, origin: Origin, git: Git, git_dir: Path) -> str:

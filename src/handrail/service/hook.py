@@ -74,13 +74,29 @@ def _project_of(folder: str, env: Environment) -> Project:
 def _judge(payload: Payload, context: Context, hooks: HostHooks, journal: StoredJournal) -> Verdict:
     payload.know_roles(context.policy.role)
     event = payload.event(journal)
-    verdict = decide(_request(event, payload, context, hooks, journal)) if event else Verdict()
+    verdict = _decide(event, payload, context, hooks, journal) if event else Verdict()
     updates = payload.note(verdict, context)
     if updates or not event:
         journal.commit(Event(payload.origin), updates, (), insist=True)
     if journal.failure and journal.failure not in verdict.errors:
         return verdict.replace(errors=(*verdict.errors, journal.failure))
     return verdict
+
+
+def _decide(event: Event, payload: Payload, context: Context, hooks: HostHooks, journal: StoredJournal) -> Verdict:
+    command = (event.call.command or "") if isinstance(event, BeforeCall | AfterCall) else ""
+    if isinstance(event, AfterCall) and "handrail" in command:
+        from handrail.store.relay import take_over
+
+        take_over(context.project, context.env)
+    if not (isinstance(event, BeforeCall) and "push" in command and os.path.exists(script_path(context.project))):
+        return decide(_request(event, payload, context, hooks, journal))
+    from handrail.service.git_hook import judge_pushes
+
+    pushes = judge_pushes(command, event.origin, context, journal)
+    call = Verdict() if pushes.action is Action.BLOCK else decide(_request(event, payload, context, hooks, journal))
+    strictest = max(call, pushes, key=lambda verdict: verdict.action)
+    return strictest.replace(notices=call.notices + pushes.notices, errors=call.errors + pushes.errors)
 
 
 def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks, journal: Journal) -> Request:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from handrail.hosts import HOSTS, health, install
 from handrail.hosts.adapter import Plan, Receipt
+from handrail.hosts.git.scripts import script_path
 from handrail.hosts.hookfile import Scope
 from handrail.hosts.registry import adapter_for, host_named
 from handrail.hosts.wiring import Check, Wiring
@@ -14,6 +15,10 @@ from handrail.model.host import Host
 from handrail.repo.changes import Change
 from handrail.service.views import receipt_name
 from handrail.store.documents import Document
+
+NOT_HOOKED_YET = (
+    "git is hooked when the first session starts here, or by `handrail init`; till then no commit is checked"
+)
 
 
 class Setup:
@@ -71,6 +76,13 @@ def setups_in_use(context: Context) -> list[Setup]:
         if setup.was_installed() or wiring.handlers or (setup.host.name == HOSTS[0] and not wiring.is_bare):
             found.append(setup)
     return found
+
+
+def awaits_first_session(context: Context, setups: Iterable[Setup]) -> bool:
+    """As in a teammate's clone: the committed settings have the hooks, and the first session will hook git."""
+    if os.path.exists(script_path(context.project)) or not os.path.exists(context.project.policy_file):
+        return False
+    return any(setup.is_whole() and not setup.was_installed() for setup in setups)
 
 
 def chosen_setups(context: Context, names: Iterable[str] = ()) -> list[Setup]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
 from handrail.hosts import HOSTS
-from handrail.hosts.registry import host_named
+from handrail.hosts.registry import adapter_for, host_named
 from handrail.model.context import Context
 from handrail.model.events import Origin, Script, Task
 from handrail.model.host import Host
@@ -188,6 +188,12 @@ class HostHooks(Hooks):
     def settings_files(self) -> list[str]:
         """Its own, and then those through which `init` has hooked other hosts."""
         return self._files
+
+    def effect_of(self, path: str, before: str, after: str) -> str:
+        from handrail.hosts.edits import effect_of
+
+        hosts = (host for host in self._context.hosts() if path in host.settings_files(self._context))
+        return effect_of(adapter_for(next(hosts, self._host).name), path, before, after)
 
     def is_hooked(self) -> bool:
         return self._setup.is_whole()

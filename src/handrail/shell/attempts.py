@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from handrail.model.events import Command
 from handrail.repo.files import fingerprint
@@ -30,7 +31,19 @@ def read_attempt(line: Sequence[Command]) -> tuple[Attempt, str]:
         doubtful=any(_answers(command) for command in commands if not command.piped or command is commands[-1]),
         local=purpose.calls_loopback(last),
     )
+    filters = list(takewhile(lambda command: command.piped, after))
+    if any(command.program not in ("tee", "cat") for command in filters):
+        view = fingerprint(repr([command.argv for command in filters]))
+        attempt = attempt.replace(view=view, lines=_lines_kept(filters))
     return attempt, " && ".join(map(str, targets))
+
+
+def _lines_kept(filters: list[Command]) -> int:
+    first = filters[0]
+    if len(filters) > 1 or first.program not in ("head", "tail"):
+        return 0
+    count = next((int(word) for arg in first.args if (word := arg.lstrip("-n")).isdecimal()), 10)
+    return count if first.program == "head" else -count
 
 
 def _works(command: Command) -> bool:

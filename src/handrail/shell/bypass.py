@@ -30,7 +30,8 @@ def hook_setting(command: Command) -> str | None:
 
 def ways_round_git(commands: Sequence[Command], gated: Sequence[Sequence[str]], views: Views) -> Iterator[Finding]:
     """`gated` has the `branches` of each commit gate."""
-    is_unmarked = in_new_worktree = False
+    is_unmarked = in_new_worktree = has_committed = False
+    visited: list[str] = []
     for command in commands:
         if command.program in ("unset", "export"):
             is_unmarked |= _drops_marker((*command.wrappers, *command.args), views)
@@ -42,14 +43,31 @@ def ways_round_git(commands: Sequence[Command], gated: Sequence[Sequence[str]], 
             if any(covers(branches, new) and not covers(branches, old) for branches in gated):
                 evidence = f"git runs no hook when it renames or copies {old}, which the gates leave out"
                 yield Finding(_SUMMARY, (evidence,), f"Use `git branch {new} {old}`, or merge it.")
+        if words[:1] in (["switch"], ["checkout"]):
+            visited += words[1:]
+        for source, target in refspecs_of(words[1:]) if words[:1] == ["push"] and has_committed else ():
+            name = target.removeprefix("refs/heads/")
+            is_same = source == name or (
+                source == "HEAD" and (name in visited if visited else views.repository.branch_at(command.cwd) == name)
+            )
+            if name and not is_same and any(covers(branches, name) and "*" not in branches for branches in gated):
+                evidence = f"what this line commits would go to {name} before that branch's gates have seen it"
+                yield Finding(_SUMMARY, (evidence,), "Commit first, and push in a second call.")
         if not (words and words[0] in _COMMITTING):
             continue
+        has_committed = True
         if is_unmarked or _drops_marker(command.wrappers, views):
             evidence = "it drops the variable that marks an agent's shell"
             yield Finding(_SUMMARY, (evidence,), "Run git in the environment that you were given.")
         elif in_new_worktree and views.project.has_hooks_in_each_worktree():
             evidence = "a new worktree gets its git hooks only before the next call"
             yield Finding(_SUMMARY, (evidence,), "Run `git worktree add` on its own, and commit in a second call.")
+
+
+def refspecs_of(args: Sequence[str]) -> list[tuple[str, str]]:
+    """The sources and targets in the arguments of `git push`. A target is empty unless it is named."""
+    specs = Options(args, "-o --push-option --repo --receive-pack --exec").operands[1:]
+    return [(source, target) for source, _, target in (spec.removeprefix("+").partition(":") for spec in specs)]
 
 
 def _renaming(args: list[str], cwd: str, views: Views) -> list[str] | None:

@@ -45,7 +45,8 @@ def matches(pattern: CommandPattern, command: Command, project: Project) -> bool
     if not {command.program, *command.args}.issuperset(pattern.needs):
         return False
     if not any(fnmatchcase(command.program, name) for name in pattern.programs):
-        return False
+        module = _as_module(command)
+        return module is not None and matches(pattern, module, project)
     args, cwd, valued = list(command.args), command.cwd, ""
     if command.program == "git":
         options = Options(args, GIT_OPTIONS, in_order=True)
@@ -70,6 +71,16 @@ def matches(pattern: CommandPattern, command: Command, project: Project) -> bool
     # `rm -r dir/*` takes all that `rm -r dir` would.
     operands = iter((*options.operands, *(glob[:-1] or "." for glob in command.patterns if f"/{glob}".endswith("/*"))))
     return all(any(_is_one_of(choices, word, cwd, project) for word in operands) for choices in pattern.operands)
+
+
+def _as_module(command: Command) -> Command | None:
+    """`python -m pip install` as `pip install`."""
+    if command.program not in ("python", "py", "pypy", "pypy3") or "-m" not in command.args[:-1]:
+        return None
+    start = command.args.index("-m")
+    if Options(command.args[:start], "-W -X").operands:  # then `-m` is an option of its script
+        return None
+    return command.replace(program=command.args[start + 1], argv=command.args[start + 1 :])
 
 
 def _is_one_of(choices: tuple[str, ...], word: str, cwd: str, project: Project) -> bool:

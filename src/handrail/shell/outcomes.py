@@ -34,6 +34,8 @@ class Attempt(Record):
     masked: bool = False  # a zero exit status may be a later command's
     truncated: bool = False  # the end of the output may be cut off
     doubtful: bool = False  # a failing status may be a grep's or a test's "no"
+    view: int = 0  # stands for the filters that cut its output, if any do
+    lines: int = 0  # how many they keep, where that is all they do; negative from the end
     local: bool = False  # it calls a server on this machine, which may still be starting
 
     @property

@@ -19,10 +19,12 @@ _READERS = (
     " basename od xxd hexdump strings bat yq seq read man sha256sum sha1sum md5sum shasum journalctl dmesg jobs"
     " ping nc ncat dig nslookup host pg_isready wait-for-it wait-for-it.sh wait-on"
 )
-_READING_VERBS = "status log logs diff show list ls ps info inspect view get describe version help search outdated why"
+_READING_VERBS = (
+    "status log logs diff show list ls ps info inspect view get describe version help search outdated why doctor"
+)
 _READING_SUBCOMMANDS = {
     "git": "grep blame rev-parse rev-list ls-files ls-tree ls-remote cat-file check-ignore merge-base reflog shortlog"
-    " show-ref for-each-ref diff-index diff-tree diff-files",
+    " show-ref for-each-ref diff-index diff-tree diff-files fsck count-objects verify-pack verify-commit verify-tag",
     "docker": "images top stats port",
     "kubectl": "wait top explain cluster-info",
     "gh": "checks watch",
@@ -105,5 +107,7 @@ def _reading_subcommand(command: Command) -> bool:
     first, second = [*options.operands, "", ""][:2]
     if command.program == "git" and first in _GIT_LISTINGS:
         return not second or second in ("show", "get-url") or options.has(_GIT_LISTINGS[first])
+    if first == "audit":  # what a diagnostic finds is its answer
+        return second != "fix" and not options.has("--fix")
     takes_names = first in ("run", "exec", "add", "install", "checkout", "switch", "build") and command.program != "gh"
     return first in verbs or (second in verbs and not takes_names)

@@ -62,7 +62,9 @@ class Assessment:
     def names(self, name: str) -> bool:
         """The command spells it out, and does not come by it through a folder, a pattern or another program."""
         last = os.path.basename(name)
-        return self.call.command is None or last in self._words or (" " in last and last in self.call.command)
+        if self.call.command is None:
+            return not self.call.effects
+        return last in self._words or (" " in last and last in self.call.command)
 
     def weigh_changes(self) -> None:
         changes = self.call.changes

@@ -35,7 +35,7 @@ def weigh(
 
             weigh_effects(assessment)
     except (OSError, GitError, RecursionError) as error:
-        is_routine = event.call.command is None
+        is_routine = event.call.command is None and not event.call.effects
         return (Stake("whatever is unsaved there", is_routine=is_routine, unsaved=f"git could not say what: {error}"),)
     stakes = assessment.stakes
     try:

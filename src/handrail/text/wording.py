@@ -35,7 +35,12 @@ def printable(text: str) -> str:
 
     text = mask(text).replace(UNKNOWN, "…")
     text = text if len(text) <= 1000 else f"{text[:700]} … {text[-250:]}"
-    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return text if text.isprintable() else "".join(char if is_plain(char) else repr(char)[1:-1] for char in text)
+
+
+def is_plain(char: str) -> bool:
+    """Python calls every space but one unprintable, and the joiners that emoji and several scripts need."""
+    return char.isprintable() or char in "\xa0\u202f\u205f\u3000\u200c\u200d" or "\u2000" <= char <= "\u200a"
 
 
 def subject_of(event: Event, *, whole: bool = True) -> str:

@@ -7,12 +7,22 @@ HOST = Host(
     title="Claude Code",
     marker="CLAUDECODE",
     session_variable="CLAUDE_CODE_SESSION_ID",
+    editor_variables=(
+        "CLAUDE_CODE_SSE_PORT",
+        "ENABLE_IDE_INTEGRATION",
+        "VSCODE_INJECTION",
+        "VSCODE_GIT_IPC_HANDLE",
+        "TERMINAL_EMULATOR",
+        "TERM_PROGRAM",
+    ),
+    agent_variables=("CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
     project_variable="CLAUDE_PROJECT_DIR",
     folder=".claude",
     config_variable="CLAUDE_CONFIG_DIR",
     hook_file="settings.json",
     private_hook_file="settings.local.json",
-    off_variables=("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"),  # what --bare and --safe-mode stand for
+    off_variables=("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_RESTRICTED"),
+    off_flags=("--bare", "--safe-mode", "--restricted", "--setting-sources"),
     worktrees=".claude/worktrees",
     events=(
         "SessionStart",

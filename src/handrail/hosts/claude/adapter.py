@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from handrail.hosts.adapter import Adapter, AgentReport, Receipt, Transcripts, own_python
+from handrail.hosts.adapter import Adapter, AgentReport, Receipt, Transcripts, own_python, unless_installed
 from handrail.hosts.claude import HOST, extras, rehearsal, sandbox
 from handrail.hosts.claude.settings import TASK_TOOLS, fatal_flaws
 from handrail.hosts.health import is_on, load_settings, only_from_root
@@ -17,11 +17,14 @@ from handrail.model.record import Json
 from handrail.model.verdicts import Verdict
 
 _MANAGED = ("/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json")
-_TEAMMATES_PROGRAM = 'PATH="$PATH:$HOME/.local/bin:$CLAUDE_PROJECT_DIR/.venv/bin" handrail'
+_TELLING_VARIABLES = (*HOST.off_variables, HOST.marker, HOST.project_variable, TASK_TOOLS, "PATH", "HOME", "HANDRAIL_*")
+_TEAMMATES_PATH = 'PATH="$PATH:$HOME/.local/bin:$CLAUDE_PROJECT_DIR/.venv/bin"; '
 
 
 class ClaudeAdapter(Adapter):
     host, merges_handlers, program = HOST, True, "claude"
+    unhooking_keys = ("disableAllHooks", "allowManagedHooksOnly", *(f"env.{name}" for name in _TELLING_VARIABLES))
+    sensitive_keys = ("hooks", "env", "sandbox", "permissions")
     unhooking = (".claude/settings.local.json", '{"disableAllHooks": true}')
 
     extend, retract = staticmethod(extras.extend), staticmethod(extras.retract)
@@ -29,11 +32,9 @@ class ClaudeAdapter(Adapter):
     payload_for, read_answer = staticmethod(rehearsal.payload_for), staticmethod(rehearsal.read_answer)
 
     def handler(self, event: str, scope: Scope, *, fails_closed: bool) -> Json:
-        """With handrail gone, these exit 1 or 127 and the call runs. A missing script would exit 2 and block it."""
-        handler = {
-            "type": "command",
-            "command": f"{_TEAMMATES_PROGRAM if scope is Scope.project else own_python()} hook",
-        }
+        """With handrail gone, the call runs. A missing script would exit 2 and block it."""
+        program = f"{_TEAMMATES_PATH}{unless_installed(event, fails_closed=fails_closed)}handrail"
+        handler = {"type": "command", "command": f"{program if scope is Scope.project else own_python()} hook"}
         return handler | {"onFailure": "block"} if fails_closed else handler
 
     def fails_closed(self, handler: Handler) -> bool:
@@ -73,9 +74,7 @@ class ClaudeAdapter(Adapter):
         last_session = max((path.stat().st_mtime for path in transcripts), default=0)
         installed_at = max(os.path.getmtime(HOST.hook_path(scope, context)) for scope in wiring.handlers)
         if last_session > max(last_event or 0, installed_at) + 300:
-            message = (
-                "a session ran here and sent no event: --bare, --safe-mode and --setting-sources user all skip hooks"
-            )
+            message = f"a session ran here and sent no event: {', '.join(HOST.off_flags)} all skip hooks"
             yield Check(Status.warning, message)
 
     def deliver(self, event: Event, wiring: Wiring, context: Context) -> Verdict:

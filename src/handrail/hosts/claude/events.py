@@ -14,6 +14,7 @@ from handrail.model.events import (
     BackgroundEnd,
     BeforeCall,
     Call,
+    Effect,
     Event,
     FileChange,
     Outcome,
@@ -109,9 +110,18 @@ class HostPayload(Payload):
         elif tool == "NotebookEdit":
             source = "" if given.get("edit_mode") == "delete" else required(given, "new_source")
             change = FileChange(self.path(given, "notebook_path"), fragment=source)
+        elif tool == "ExitWorktree" and given.get("action") == "remove" and given.get("discard_changes"):
+            return call.replace(effects=self._discarding_the_worktree())
         else:
-            return call.replace(opaque=not call.inert and tool not in _DELEGATING)
+            return call.replace(opaque=not call.inert and tool not in _DELEGATING, reads=self.paths_read(given))
         return call.replace(changes=(change,))
+
+    def _discarding_the_worktree(self) -> tuple[Effect, ...]:
+        """It removes the one that the agent is in, and the branch that was made with it."""
+        root, _, inner = self.origin.cwd.rpartition(f"/{HOST.worktrees}/")
+        name = inner.partition("/")[0]
+        removal = Effect("worktree", self.origin.cwd, 0, f"{root}/{HOST.worktrees}/{name}" if root else self.origin.cwd)
+        return removal, Effect("ref", self.origin.cwd, 0, f"refs/heads/worktree-{name}")
 
     def _after_call(self) -> AfterCall:
         call, response = self._call(), self.payload.get("tool_response")

@@ -6,6 +6,11 @@ from handrail.hosts.claude.replies import as_json
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Verdict
 
+# What is enforced only in part, by guard.
+GAPS = {
+    **dict.fromkeys(("protect", "secrets", "context_cap", "rule"), "a skill's inline shell sends no callback"),
+    "briefing": "it comes with the next prompt or call",
+}
 EVENTS = (
     "UserPromptSubmit",
     "PreToolUse",

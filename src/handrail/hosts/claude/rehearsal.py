@@ -65,7 +65,7 @@ def payload_for(event: Event) -> Json:
 
 def _call(call: Call) -> Json:
     tool = call.tool
-    given: Json = {}
+    given: Json = {"file_path": call.reads[0]} if call.reads else {}
     if call.command is not None:
         tool, given = "Bash", {"command": call.command}
     for change in call.changes:

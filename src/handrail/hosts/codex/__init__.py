@@ -11,6 +11,7 @@ HOST = Host(
     config_variable="CODEX_HOME",
     hook_file="hooks.json",
     other_files=("config.toml",),
+    off_flags=("--disable hooks", "--ignore-user-config"),
     events=("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "SubagentStop", "Stop"),
     before_call=("PreToolUse",),
     after_call=("PostToolUse",),

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from handrail.hosts import hookfile
@@ -35,11 +36,39 @@ from handrail.model.verdicts import UserError, Verdict
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
 
+_NO_WORKTREE_HOOKS = (
+    "`codex --worktree` runs no hook here, since a new worktree has no .codex folder. Commit one, as with"
+    " `touch .codex/.gitkeep && git add -f .codex/.gitkeep`, or use `--scope user`"
+)
 _PLAN_TOOL = "\n[tools.update_plan]  # added by handrail: false_done reads the plan\nenabled = true\n"
 
 
 class CodexAdapter(Adapter):
     host = HOST
+    unhooking_keys = ("features.hooks", "hooks.state", "projects", "tools.update_plan", "shell_environment_policy")
+    sensitive_keys = ("hooks", "sandbox_*", "approval*", "*permissions", "profiles", "profile", "notify")
+    gaps = MappingProxyType(
+        {
+            **dict.fromkeys(
+                ("protect", "secrets", "context_cap", "rule"),
+                "text typed into an open shell sends no event, and a command that is never polled to its end gets no"
+                " check afterwards",
+            ),
+            "destructive": "`ask` is a block",
+            "tamper": "`ask` is a block, and a change to the hooks is reported, not refused",
+            "retry_loop": "with `--ephemeral` no exit status is known",
+        }
+    )
+
+    def identities(self, settings: Json) -> list[object]:
+        """Its trust in a hook also goes by the hook's place in the file."""
+        return list(_marks("", settings))
+
+    def blind_spots(self, context: Context) -> Iterator[str]:
+        yield from super().blind_spots(context)
+        is_everywhere = "handrail" in (read_text(HOST.hook_path(Scope.user, context)) or "")
+        if context.project.git_dir and not (is_everywhere or context.git().line("ls-tree", "HEAD", HOST.folder)):
+            yield _NO_WORKTREE_HOOKS
 
     def extend(self, plan: Plan, context: Context, *, sandboxed: bool) -> None:
         path = _config_path(context, plan.scope)
@@ -177,6 +206,8 @@ def _lookup(table: object, *keys: str) -> Any:
 
 
 def _call(call: Call) -> Json:
+    if call.reads:  # it reads files through the shell
+        raise Unsupported
     tool, given = call.tool, {}
     if call.command is not None:
         tool, given = "Bash", {"command": call.command}

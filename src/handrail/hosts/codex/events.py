@@ -26,7 +26,11 @@ from handrail.model.views import Memory
 from handrail.repo.project import Project, find_project
 
 _INERT = "update_plan view_image tool_search list_agent_models list_mcp_resources read_mcp_resource request_user_input"
-_DELEGATING = "spawn_agent wait_agent send_input close_agent resume_agent"  # their subagents' calls are judged
+# Their subagents' calls are judged. Current models put the name of the tools' namespace before each.
+_DELEGATING = (
+    "spawn_agent wait_agent send_input close_agent resume_agent send_message followup_task interrupt_agent list_agents"
+)
+_NAMESPACES = ("", "collaboration", "collaboration.", "multi_agent_v1")
 
 
 class HostPayload(Payload):
@@ -75,7 +79,8 @@ class HostPayload(Payload):
                 for each in read_patch(required(given, "command"))
             )
             return call.replace(changes=tuple(changes))
-        return call.replace(opaque=not call.inert and tool not in _DELEGATING.split())
+        delegates = any(tool.removeprefix(namespace) in _DELEGATING.split() for namespace in _NAMESPACES)
+        return call.replace(opaque=not call.inert and not delegates, reads=self.paths_read(given))
 
     def _outcome(self, call: Call) -> Outcome:
         """A failed command looks like any other here. Only the transcript has its status, if there is one."""

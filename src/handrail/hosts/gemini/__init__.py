@@ -11,6 +11,7 @@ HOST = Host(
     config_variable_is_home=True,
     hook_file="settings.json",
     other_user_files=("trustedFolders.json",),
+    off_flags=("--skip-trust",),
     events=("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent"),
     before_call=("BeforeTool",),
     after_call=("AfterTool",),

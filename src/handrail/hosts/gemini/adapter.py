@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 
 from handrail.hosts import hookfile
-from handrail.hosts.adapter import Adapter, Receipt
+from handrail.hosts.adapter import Adapter, Plan, Receipt
 from handrail.hosts.gemini import HOST
 from handrail.hosts.gemini.events import SHELL
 from handrail.hosts.health import only_from_root
@@ -17,10 +18,50 @@ from handrail.model.context import Context, Environment
 from handrail.model.events import AfterCall, BeforeCall, Call, Event, Prompt, SessionStart, TurnEnd
 from handrail.model.record import Json
 from handrail.model.verdicts import UserError
+from handrail.repo.files import read_text
+from handrail.repo.project import ROLE_VARIABLE, SLOT_VARIABLE, TASK_VARIABLE
+
+_REDACTION = "environmentVariableRedaction"
+_ASSIGNMENT = (ROLE_VARIABLE, TASK_VARIABLE, SLOT_VARIABLE)
 
 
 class GeminiAdapter(Adapter):
     host = HOST
+    unhooking_keys = ("hooksConfig", "security.folderTrust", "security.environmentVariableRedaction")
+    sensitive_keys = ("hooks", "tools", "security", "general.defaultApprovalMode", "policyPaths", "advanced")
+    gaps = MappingProxyType(
+        {
+            **dict.fromkeys(
+                ("protect", "secrets", "context_cap", "rule"), "a warning before a call reaches only the user"
+            ),
+            "destructive": "`ask` is a block",
+            "tamper": "`ask` is a block, and a change to the hooks is reported, not refused",
+            "false_done": "only some models have a to-do tool; gates count for all",
+            "retry_loop": "a background command's end is unknown",
+            "briefing": "no event follows a compression or starts a subagent",
+            "boundary": "a subagent's calls look like its parent's, so only `HANDRAIL_ROLE` counts",
+            "gate": "before git 2.54, [a commit by a script](#gemini-cli) may go unchecked",
+        }
+    )
+
+    def extend(self, plan: Plan, context: Context, *, sandboxed: bool) -> None:
+        """With GITHUB_SHA set, Gemini strips every variable that is not listed. A project's list hides the user's."""
+        security = plan.settings.get("security", {})
+        if not (context.policy.role and isinstance(security, dict)) or _has_comments(plan.path):
+            return
+        allowed = _allowed(plan.settings) or _allowed(_read(Path(HOST.hook_path(Scope.user, context))))
+        if not set(_ASSIGNMENT) <= set(_allowed(plan.settings)):
+            redaction = table_in(security, _REDACTION) | {"allowed": list(dict.fromkeys((*allowed, *_ASSIGNMENT)))}
+            plan.settings["security"] = security | {_REDACTION: redaction}
+            plan.notes.append("an agent's role is passed on to hooks and commands in CI too")
+
+    def retract(self, plan: Plan, context: Context) -> None:
+        if set(_ASSIGNMENT) <= set(allowed := _allowed(plan.settings)):
+            redaction = plan.settings["security"][_REDACTION]
+            redaction["allowed"] = [name for name in allowed if name not in _ASSIGNMENT]
+            if not redaction["allowed"]:
+                del redaction["allowed"]
+            plan.touched.append(("security", _REDACTION))
 
     def switched_off(self, context: Context, wiring: Wiring) -> str | None:
         ours = {each.fields.get("name") or each.fields["command"] for each in wiring.all_handlers}
@@ -31,6 +72,12 @@ class GeminiAdapter(Adapter):
         return None
 
     def steps_left(self, context: Context, wiring: Wiring) -> Iterator[str]:
+        allowed = next(filter(None, map(_allowed, wiring.settings.values())), [])
+        if context.policy.role and ROLE_VARIABLE not in allowed:
+            yield (
+                f"where GITHUB_SHA is set, Gemini CLI strips {ROLE_VARIABLE}, and `boundary` is off. Run `handrail init"
+                f" --host gemini`, or list {', '.join(_ASSIGNMENT)} in its setting security.{_REDACTION}.allowed"
+            )
         project, trust = context.project, table_in(table_in(wiring.settings[Scope.user], "security"), "folderTrust")
         by_variable = context.env.get("GEMINI_CLI_TRUST_WORKSPACE")
         is_trusted = trust.get("enabled") is False or _is_listed(project.root, context.env)
@@ -69,6 +116,17 @@ class GeminiAdapter(Adapter):
         raise Unsupported
 
 
+def _allowed(settings: Json) -> list[str]:
+    allowed = table_in(table_in(settings, "security"), _REDACTION).get("allowed")
+    return [str(name) for name in allowed] if isinstance(allowed, list) else []
+
+
+def _has_comments(path: Path) -> bool:
+    """Then only its `hooks` can be rewritten."""
+    text = read_text(str(path)) or ""
+    return hookfile.blank_comments(text) != text
+
+
 def _is_listed(root: str, env: Environment) -> bool:
     """The rule with the longest path decides."""
     path = env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{HOST.config_dir(env)}/trustedFolders.json"
@@ -87,6 +145,8 @@ def _read(path: Path) -> Json:
 def _call(call: Call) -> Json:
     if call.command is not None:
         return {"tool_name": SHELL, "tool_input": {"command": call.command}}
+    if call.reads:
+        return {"tool_name": call.tool, "tool_input": {"file_path": call.reads[0]}}
     for change in call.changes:
         if change.content is not None:
             return {"tool_name": "write_file", "tool_input": {"file_path": change.path, "content": change.content}}

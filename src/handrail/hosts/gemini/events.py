@@ -100,7 +100,7 @@ class HostPayload(Payload):
         elif tool in ("write_file", "replace"):  # opaque, since Gemini may still mend their input in other ways
             call = call.replace(changes=self._changes(tool, given), opaque=True)
         else:
-            call = call.replace(opaque=not call.inert and tool not in _DELEGATING)
+            call = call.replace(opaque=not call.inert and tool not in _DELEGATING, reads=self.paths_read(given))
         # There are no ids. What a call does pairs its two events, and each delivery counts.
         identity = fingerprint(f"{tool} {self.origin.cwd} {call.command or json.dumps(given, sort_keys=True)}")
         return call.replace(id=f"{identity:08x}", occasion=os.urandom(6).hex())

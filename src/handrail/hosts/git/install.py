@@ -97,7 +97,9 @@ def diagnose(context: Context) -> Iterator[Check]:
         yield Check(Status.problem, "git does not check an agent's commits; run `handrail init`")
         return
     gaps = [] if has_whole_script(project) else [f"{script_path(project)} is damaged or out of date {mend}"]
-    if not _reads_config_hooks(context):
+    if age := too_old(context):
+        gaps.append(age)
+    elif not _reads_config_hooks(context):
         stubs = (stub for stub in _stubs(context) if not is_whole_stub(str(stub)))
         gaps += [_obstacle(stub, context) or f"{stub} is missing or damaged {mend}" for stub in stubs]
     elif "handrail" not in context.git(project.root).line("hook", "list", EVENT).splitlines():
@@ -105,6 +107,13 @@ def diagnose(context: Context) -> Iterator[Check]:
     yield from (Check(Status.problem, f"git does not check an agent's commits: {gap}") for gap in gaps)
     if not gaps:
         yield Check(Status.ok, "git checks an agent's commits")
+
+
+def too_old(context: Context) -> str | None:
+    version = re.search(r"(\d+)\.(\d+)", context.git().line("version"))
+    if version and (int(version[1]), int(version[2])) < (2, 28):
+        return f"git {version[0]} has no {EVENT} hook, which came with 2.28"
+    return None
 
 
 def stale_locks(project: Project, older_than: float) -> Iterator[Check]:

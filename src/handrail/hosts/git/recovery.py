@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from handrail.hosts.git.transaction import Move
+from handrail.hosts.git.transaction import DETACHED, Move
 from handrail.repo.files import read_text
 from handrail.repo.git import Git
 
@@ -21,7 +21,7 @@ def way_forward(move: Move, git: Git, git_dir: Path) -> str:
         _keep_rebase_abortable(move, git, git_dir / "rebase-apply")
         onward = "continue" if under_way("rebase-merge") else "skip"  # with --apply, no patch is left to continue
         return f"{_FIX}, commit that, and run `git rebase --{onward}`. `git rebase --abort` gives up."
-    is_checked_out = git.ask("symbolic-ref", "-q", "HEAD") == f"refs/heads/{move.branch}\n"
+    is_checked_out = move.branch == DETACHED or git.ask("symbolic-ref", "-q", "HEAD") == f"refs/heads/{move.branch}\n"
     if is_checked_out:
         _keep_revert_abortable(git, git_dir)
         markers = {

@@ -29,10 +29,20 @@ elif [ -x "$former" ]; then
     exec "$former" "$@"
 fi
 """
-SCRIPT = f"""{SIGNATURE} Python starts only if a branch moves.
+SCRIPT = f"""{SIGNATURE} Python starts only if a branch moves, or a detached HEAD gets a new commit.
 moves=
 while read -r old new ref; do
-    case $ref in refs/heads/*) ;; *) continue ;; esac
+    case $ref:$new in
+        refs/heads/*) ;;
+        HEAD:ref:*) continue ;;
+        HEAD:*[!0]*)
+            git symbolic-ref -q HEAD >/dev/null && continue
+            at=$(git rev-parse --git-dir)
+            [ -d "$at/rebase-merge" ] || [ -d "$at/rebase-apply" ] || [ -f "$at/BISECT_LOG" ] && continue
+            [ -n "$(git rev-list -n 1 "$new" --not --all --reflog 2>/dev/null)" ] && moves="$moves $new HEAD"
+            continue ;;
+        *) continue ;;
+    esac
     case $new in *[!0]*) [ "$new" != "$old" ] || continue ;; esac
     tip=$(git rev-parse -q --verify "$ref")
     case $new in

@@ -21,6 +21,9 @@ _MADE_HERE = re.compile(
 )
 
 
+DETACHED = "HEAD"  # in place of a branch's name
+
+
 @dataclass(frozen=True)
 class Move:
     branch: str
@@ -49,22 +52,37 @@ class Transaction:
     def moves(self, text: str) -> list[Move]:
         words = text.split()
         pairs = zip(words[::2], words[1::2], strict=True)
-        return [Move(ref.removeprefix("refs/heads/"), self._tips.get(ref), new) for new, ref in pairs]
+        tips = self._tips | ({DETACHED: self._git.commit("HEAD") or ""} if DETACHED in words else {})
+        return [Move(ref.removeprefix("refs/heads/"), tips.get(ref) or None, new) for new, ref in pairs]
 
     def event(self, move: Move, policy: Policy, origin: Origin) -> Commit | None:
         """None if the move brings no new commit, and is not a role's."""
         commits = self._new_commits(move, ["*"])
-        # A commit that was only ever on a branch for work in progress is still new to the gate.
-        gates = tuple(
-            gate.name
-            for gate in policy.gates_at("commit")
-            if covers(gate.branches, move.branch) and (commits or self._new_commits(move, gate.branches))
-        )
+        gates = tuple(gate.name for gate in policy.gates_at("commit") if self._is_due(move, gate.branches, commits))
         if not (commits or gates or origin.role):
             return None
         return Commit(
             origin, move.new, *changes_in(self._git, *self._own_and_carried(move, commits)), gates, move.branch
         )
+
+    def _is_due(self, move: Move, branches: Sequence[str], commits: list[str]) -> bool:
+        """A commit on a detached HEAD may be pushed to any branch."""
+        if move.branch == DETACHED or not covers(branches, move.branch):
+            return move.branch == DETACHED and bool(commits)
+        # One that was only ever on a branch for work in progress is still new to the gate.
+        return bool(commits or self._new_commits(move, branches)) or self._was_never_a_tip(move)
+
+    def _was_never_a_tip(self, move: Move) -> bool:
+        """Gates see only tips, and `rebase --update-refs` gives a branch to a commit below one. A rewind is free."""
+        git = self._git
+        if move.new in self._tips.values() or (
+            move.old and git.succeeds("merge-base", "--is-ancestor", move.new, move.old)
+        ):
+            return False
+        if not self._is_agents(*git.line("log", "-1", "--format=%H %ct %ce", move.new, "--").split(" ", 2)):
+            return False
+        past = git.ask("rev-list", "--walk-reflogs", "--stdin", stdin="".join(f"{ref}\n" for ref in self._tips)) or ""
+        return move.new not in (*past.split(), *(commit for commit, _ in self._deleted))
 
     def _new_commits(self, move: Move, branches: Sequence[str]) -> list[str]:
         """Oldest first: those that none of the branches has had, and that this agent made."""
