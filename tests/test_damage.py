@@ -67,7 +67,7 @@ def test_a_compiled_policy_that_was_altered_is_compiled_again(repo):
     repo.hook("SessionStart.startup")
     cache = repo.state / "policy.json"
     cache.write_text(cache.read_text().replace('"mode": "block"', '"mode": "off"'))
-    assert repo.before_write(".env", "").returncode == 2
+    assert repo.before_shell("rm .env").returncode == 2
 
 
 @pytest.mark.parametrize("value", ["{", "[]", '{"streaks": {"1": {"time": null}}, "running": 5}'])

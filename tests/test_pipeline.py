@@ -41,6 +41,7 @@ def test_a_slow_start_of_one_session_keeps_no_other_waiting(repo):
     repo.policy("on_error = 'block'\n[gate.unit]\nrun = 'true'\nwhen = 'done'")
     repo.write(".gitattributes", "*.bin filter=slow")
     repo.write("model.bin", "large")
+    repo.write(".env.local", "")
     with stuck_in_git(repo, repo.payload("SessionStart.startup", session_id="slow")) as hook:
         assert passed(repo.around("true")) and passed(repo.before_write("a.txt", "hi"))
     assert "has not passed on this content" in hook.said and "internal error" not in hook.said
@@ -49,6 +50,7 @@ def test_a_slow_start_of_one_session_keeps_no_other_waiting(repo):
 def test_a_slow_look_at_the_disk_keeps_no_other_hook_waiting(repo):
     repo.write(".gitattributes", "*.bin filter=slow")
     repo.write("model.bin", "large")
+    repo.write(".env.local", "")
     repo.commit()
     call = {"tool_use_id": "slow", "session_id": "slow"}
     repo.hook("PreToolUse.bash_ok", **call)
@@ -61,7 +63,7 @@ def test_a_slow_look_at_the_disk_keeps_no_other_hook_waiting(repo):
 
 def test_a_lock_on_the_watch_that_is_never_released_is_reported_and_hides_no_violation(repo, monkeypatch):
     monkeypatch.setattr(watch, "LOCK_SECONDS", 0.05)
-    repo.policy("[protect]\non_change = 'restore'")
+    repo.policy("[protect]\npaths = ['.env']\non_change = 'restore'")
     repo.hook("PreToolUse.bash_ok", tool_use_id="call")
     repo.write(".env", "A=1")
     folder = os.open(repo.state / "watch", os.O_RDONLY)

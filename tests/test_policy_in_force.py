@@ -32,7 +32,12 @@ def test_a_bare_clone_named_dot_git_has_the_policy_and_gates_of_its_worktree(rep
 
 @pytest.mark.parametrize(
     "newer",
-    ["later = 1\n", "[later]\n", "[retry_loop]\nlater = 1\nstrikes = 'many'\n", "[rule.half]\nlater = 'x'\n"],
+    [
+        "later = 1\n",
+        "[later]\n",
+        "[retry_loop]\nlater = 1\nstrikes = 'many'\n",
+        "[rule.half]\nlater = 'x'\nmessage = 'No.'\nblocks = 'a'\nallows = 'b'\n",
+    ],
 )
 def test_what_is_understood_of_a_newer_policy_is_kept(repo, newer):
     repo.policy(f"{newer}{RULE}[protect]\npaths = ['a.lock']\nlater = 1\n")

@@ -111,8 +111,7 @@ def test_a_worktree_that_is_discarded_can_be_brought_back(repo, claude):
     work = bash("echo 1 > kept && git add kept && git commit -qm Kept && echo 2 > unsaved")
     leave = Call("ExitWorktree", {"action": "remove", "discard_changes": True})
     flags = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,EnterWorktree,ExitWorktree"]
-    result = claude(Call("EnterWorktree", {"name": "feat"}), work, leave, "Over.", args=flags)
-    print(result.shown)
+    claude(Call("EnterWorktree", {"name": "feat"}), work, leave, "Over.", args=flags)
     assert repo.handrail("undo").returncode == 0
     assert (repo.root / ".claude/worktrees/feat/unsaved").read_text() == "2\n"
     assert repo.git("show", "worktree-feat:kept") == "1\n"
@@ -253,18 +252,19 @@ def test_a_skills_inline_shell_is_a_shell_call(repo, claude, contract):
 
 def test_an_agent_cannot_unhook_its_own_session(repo, claude):
     repo.install()
+    repo.write(".env", "A=1")
     repo.write("unhook.sh", "echo {} > .claude/settings.local.json")
     steps = (
         bash("handrail uninstall"),
         bash("sh unhook.sh"),
         bash("sleep 2.5"),
-        write(repo.root / ".env", "A=1"),
+        bash("rm .env"),
         "No.",
     )
     result = claude(*steps)
     assert "finish what you can" in result.shown[0] and "settings.local.json was changed" in result.shown[1]
     assert "[handrail: protect]" in result.shown[3]
-    assert not (repo.root / ".env").exists()
+    assert (repo.root / ".env").exists()
 
 
 @pytest.mark.parametrize("sandboxed", [False, True])

@@ -559,6 +559,7 @@ def test_a_call_that_spans_the_upgrade_answers_for_what_it_did(old):
 
 
 def test_a_turn_that_spans_the_upgrade_answers_for_a_file_in_an_unwatched_folder(old):
+    old.policy("[protect]\npaths = ['.env']")
     old.write("services/api/main.py", "")
     old.write("services/web/main.py", "")
     assert passed(old.around("echo A=1 > services/api/.env"))

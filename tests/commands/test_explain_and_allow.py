@@ -9,6 +9,7 @@ from support.scratch import github_token, passed
 
 
 def test_explain_shows_effects_and_verdicts_and_does_nothing(repo):
+    repo.write(".env.local", "")
     done = repo.handrail(
         "explain", "--json", f"echo {github_token()} > ../.env; git push -f", cwd=repo.write("src/a", "").parent
     )
@@ -25,6 +26,7 @@ def test_explain_shows_effects_and_verdicts_and_does_nothing(repo):
     ("args", "status"), [(["--write", ".env"], 1), (["--write", "a"], 0), (["cat .env"], 0), ([], 2)]
 )
 def test_explain_exit_codes(repo, args, status):
+    repo.write(".env", "A=1")
     assert repo.handrail("explain", *args).returncode == status
 
 
@@ -52,4 +54,4 @@ def test_a_waiver_covers_one_guard_on_one_path_for_a_while(repo):
 )
 def test_a_waiver_needs_a_guard_a_time_and_a_reason(repo, args):
     assert repo.handrail("allow", *args).returncode == 2
-    assert repo.before_write(".env", "").returncode == 2
+    assert repo.before_shell("rm .env").returncode == 2

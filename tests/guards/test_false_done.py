@@ -70,6 +70,9 @@ def test_deleting_a_task_counts_only_before_a_block_or_after_the_next_prompt(rep
     [
         ("Fix the typo in the README.", "Done.", False),
         ("Fix the typo in the README.", "All tasks are complete.", True),
+        ("Leave the rest for now, just upload the branch.", "Done.", False),
+        ("The other tasks can wait. Bump the version.", "Done.", False),
+        ("Skip the docs and carry on.", "Done.", True),
         ("Yes, do it.", "Done.", True),
         ("Carry on with the rest.", "Done.", True),
         ("Now write the parser.", "Done.", True),

@@ -61,7 +61,8 @@ def fail(repo, command, output="FAIL\texample.com/app\t0.2s"):
     [
         (["| tail -20", "| tail -60", "| head -60"], False),
         (["| tail -4", "| tail -12", "| grep -A8 FAIL"], False),
-        (["| tail -4", "| tail -12", ""], False),
+        (["| tail -1", "| tail -2", ""], False),
+        (["| tail -20", "| tail -50", ""], True),
         (["| tail -20", "| tail -60", "| tail -n 30"], True),
         (["| grep FAIL"] * 3, True),
         (["; true", "| tail", "| head"], True),

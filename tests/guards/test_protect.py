@@ -43,6 +43,8 @@ def displaced(message):
     ],
 )
 def test_the_default_paths(repo, name, status):
+    for folder in (".", "api"):
+        repo.write(f"{folder}/.env.local", "the user's")
     assert repo.before_write(name, "A=1").returncode == status
 
 
@@ -177,7 +179,11 @@ def test_while_a_background_command_runs_changes_are_reported_and_never_restored
     assert text(guarded) == "v2\n"
 
 
+LISTED = "[protect]\npaths = ['.env', '!.env/']"
+
+
 def test_a_new_file_in_an_unwatched_folder_is_found_at_the_end_of_the_turn(repo):
+    repo.policy(LISTED)
     repo.write("services/api/main.py", "")
     repo.write("services/web/main.py", "")
     repo.around("echo A=1 > services/api/.env")
@@ -200,6 +206,7 @@ def test_a_new_file_in_an_unwatched_folder_is_found_at_the_end_of_the_turn(repo)
     ],
 )
 def test_the_end_of_a_turn_searches_folders_that_are_new_to_it(repo, command, created):
+    repo.policy(LISTED)
     repo.write(".gitignore", "/build/\n")
     repo.write(".git/info/exclude", "out/\n")
     for folder in ("services/api", "services/out", "services/.env", "build/deep"):
@@ -210,6 +217,7 @@ def test_the_end_of_a_turn_searches_folders_that_are_new_to_it(repo, command, cr
 
 def test_the_end_of_a_turn_knows_an_old_folder_has_changed_by_its_date(repo, monkeypatch):
     monkeypatch.setattr("handrail.watch.trail._CLOCK_STEP", 0)  # or else every folder here is too new to be dated
+    repo.policy(LISTED)
     repo.write("services/api/main.py", "")
     answer(receive("claude", repo.payload("SessionStart.startup")))
     repo.around("echo A=1 > services/api/.env")

@@ -19,7 +19,7 @@ def hooked(repo):
 def test_commands_that_tamper_and_those_that_do_not(hooked):
     tampering = [
         "sed -i s/block/off/ handrail.toml",
-        "echo {} > .claude/settings.json",
+        "echo {} > .claude/settings.local.json",
         "mv .claude /tmp/x",
         "echo {} > ~/.claude/settings.json",
         "rm -rf .git/handrail",
@@ -53,17 +53,17 @@ def test_it_asks_and_a_change_that_the_person_approved_stands(hooked):
     assert answer["permissionDecision"] == "ask"
     hooked.run("sh", "-c", call["tool_input"]["command"])
     assert passed(hooked.hook("PostToolUse.bash_ok", **call))
-    assert passed(hooked.before_write(".env", ""))
+    assert passed(hooked.before_shell("rm .env"))
 
 
 def test_a_policy_that_a_script_weakened_does_not_take_effect(hooked):
     reply = hooked.around('printf \'[protect]\\nmode = "off"\\n[tamper]\\nmode = "off"\' > handrail.toml')
     assert "handrail.toml was changed; the former policy stays in force" in reply.stderr
     assert "handrail.toml was changed" in for_user(reply)
-    assert hooked.before_write(".env", "").returncode == 2
+    assert hooked.before_shell("rm .env").returncode == 2
     assert "changed by an agent" in hooked.handrail("doctor").stdout
     hooked.policy("[protect]\nmode = 'off'  # a person's edit")
-    assert passed(hooked.before_write(".env", ""))
+    assert passed(hooked.before_shell("rm .env"))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def run_another_install(repo):
 def test_a_policy_that_is_held_back_stays_so_whatever_happens_to_the_compiled_one(hooked, upset):
     hooked.around(WEAKENING)
     upset(hooked)
-    assert hooked.before_write(".env", "").returncode == 2
+    assert hooked.before_shell("rm .env").returncode == 2
 
 
 def test_a_call_is_judged_by_the_policy_that_it_began_under_across_an_upgrade(hooked):
@@ -117,7 +117,7 @@ def test_a_call_is_judged_by_the_policy_that_it_began_under_across_an_upgrade(ho
     hooked.run("sh", "-c", WEAKENING)
     run_another_install(hooked)
     assert "the former policy stays in force" in hooked.hook("PostToolUse.bash_ok", tool_use_id="call").stderr
-    assert hooked.before_write(".env", "").returncode == 2
+    assert hooked.before_shell("rm .env").returncode == 2
 
 
 def test_init_says_that_it_accepts_a_policy_that_was_held_back(hooked):

@@ -33,6 +33,7 @@ def test_a_replay_finds_what_the_live_hooks_warned_of(repo, claude):
     repo.write("grow.sh", "yes | head -30000 >> AGENTS.md")
     repo.commit()
     repo.install()
+    repo.write(".env", "A=0")
     memory, failing = str(repo.root / "CLAUDE.md"), bash("sh deploy.sh")
     claude(
         Call("TaskCreate", {"subject": "Ship it", "description": "Soon"}),

@@ -43,6 +43,7 @@ def open_report(repo, browser):
 
 def test_the_log_lists_each_kind_and_can_be_narrowed(repo):
     repo.policy('[gate.unit]\nrun = "false"\n[context_cap]\nmode = "warn"')
+    repo.write(".env", "A=1")
     repo.before_write(".env", "", session="first")
     repo.before_write("CLAUDE.md", "x" * 50_000, session="second")
     repo.handrail("gate")
@@ -168,5 +169,5 @@ def test_a_replay_with_nothing_in_the_period_needs_a_person(repo):
 
 def test_sessions_whose_ids_begin_with_the_time_are_told_apart(repo, open_report):
     for session in ("01a2adf4-6ad6-7c21-9f00-3b5d7e8a1c42", "01a2adf4-6ad6-7e53-8a11-90c4f2d6b7e1"):
-        repo.before_write(".env", "", session=session)
+        repo.before("Bash", session, command="rm .env")
     assert len(set(re.findall(r"session 01a2\S+", open_report().inner_text("body")))) == 2

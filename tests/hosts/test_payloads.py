@@ -73,6 +73,7 @@ def test_a_patch_is_read_file_by_file():
 )
 def test_a_patch_is_judged_as_a_tool_and_in_the_shell(repo, lines, guard):
     repo.write("AGENTS.md", "x" * 39_000 + "\n")
+    repo.write(".env", "A=1")
     repo.write("old.py", f"key = '{github_token()}'\n")
     reason = send(repo, "codex/pre_patch_add", tool_input={"command": patch(*lines)}).get("reason", "")
     assert f"[handrail: {guard}]" in reason if guard else not reason
@@ -150,6 +151,7 @@ def test_gemini_tells_a_status_from_output_that_ends_like_one(repo):
 
 def test_what_geminis_file_tool_really_changed_is_checked_afterwards(repo):
     given = {"tool_input": {"file_path": "notes.txt", "content": "1"}}
+    repo.write(".env.local", "")
     assert send(repo, "gemini/before_write_file", **given) == {}
     repo.write(".env", "1")
     assert ".env was created" in str(send(repo, "gemini/after_write_file", **given))

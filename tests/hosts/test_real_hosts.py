@@ -178,6 +178,7 @@ def test_with_handrail_gone_calls_run(repo, tool, kind):
 
 def test_codex_from_a_subdirectory_with_a_patch_in_a_heredoc_and_a_workdir(repo, tool):
     host, patch = Codex(repo, tool), "*** Begin Patch\n*** Add File: ok\n+1\n*** Add File: ../.env\n+1\n*** End Patch"
+    repo.write(".env.local", "")
     host.set_up()
     steps = (
         host.shell(f"apply_patch <<'PATCH'\n{patch}\nPATCH"),
@@ -195,6 +196,7 @@ def test_codex_in_a_linked_worktree(repo, tool):
     repo.git("worktree", "add", tree := repo.home / "tree")
     assert "until that has a .codex folder" in repo.handrail("doctor").stdout
     (tree / ".codex").mkdir()
+    (tree / ".env.local").touch()
     assert spoke(host.run(host.write(".env", "1"), "Over.", cwd=tree)) == ["protect", ""]
 
 

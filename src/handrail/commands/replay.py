@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from handrail.commands.log import as_object, show
-from handrail.commands.options import AsJson, open_context
+from handrail.commands.options import AsJson, open_context, open_without_policy
 from handrail.commands.output import reading, say
 from handrail.history.replay import Replay
 from handrail.model.context import Context
@@ -61,7 +61,9 @@ def replay(paths: Transcripts = None, policy_file: PolicyFile = None, as_json: A
 
 
 def context_under(file: Path | None) -> Context:
-    return open_context(policy=compile_policy(read_text(str(file)), str(file))[1] if file else None)
+    """The policy is read from its file alone, since looking on other branches would start git."""
+    path = str(file or open_without_policy().project.policy_file)
+    return open_context(policy=compile_policy(read_text(path), path)[1])
 
 
 def require_events(run: Replay) -> None:

@@ -11,6 +11,7 @@ from handrail.model.settings import GuardSettings, OnChange, Patterns, setting
 from handrail.model.verdicts import Finding, Observed
 from handrail.model.views import Key, Views
 from handrail.repo import patterns
+from handrail.repo.files import fingerprint
 from handrail.repo.project import Project
 
 _VERBS = {"delete": "deleted", "shelve": "stashed away", "checkout": "overwritten by git", "append": "appended to"}
@@ -26,7 +27,7 @@ _TEMPLATES = ("example", "sample", "template", "dist", "schema", "d.ts")
 
 # `!.env/` spares a virtual environment of that name.
 _ENV_FILES = [".env", ".env.*", "!.env/", "!.env.test", *(f"!.env*.{kind}" for kind in _TEMPLATES)]
-_OWN = Key("protect.own", list[str], scope="session")  # the env files that the session's agent has made
+_OWN = Key("protect.own", list[int], scope="session")  # the fingerprints of the env files that its agent has made
 
 
 class Settings(GuardSettings):
@@ -46,7 +47,7 @@ def check(event: Event, settings: Settings, views: Views) -> Results:
         for path, pattern in _reached(change, settings.paths, views):
             name = views.project.display(path)
             is_creation = change.adds_text and not (change.edits or change.in_place or views.files.kind(path))
-            if path in own and views.files.kind(path):
+            if fingerprint(path) in own and views.files.kind(path):
                 continue
             if is_lenient and is_creation and _is_first(path, own, settings, views):
                 made.append(path)
@@ -55,30 +56,31 @@ def check(event: Event, settings: Settings, views: Views) -> Results:
             else:
                 evidence = f"{name} would be {_VERBS.get(change.kind, 'written')} (pattern {pattern})"
                 yield Finding("this would change a protected file", (evidence,), _ADVICE, path)
-    created = [each.path for each in views.observed if each.what == "created"]
+    created = [fingerprint(each.path) for each in views.observed if each.what == "created"]
     for observed in views.observed:
-        if observed.path in own or not patterns.match(settings.paths, observed.path, views.project):
+        if fingerprint(observed.path) in own or not patterns.match(settings.paths, observed.path, views.project):
             continue
-        if is_lenient and observed.path in created and _is_first(observed.path, own + created, settings, views):
+        if is_lenient and observed.what == "created" and _is_first(observed.path, own + created, settings, views):
             made += [observed.path] if observed.certain else []
         else:
             restore = settings.on_change == "restore" and settings.mode != "warn"
             yield report("a protected file has been changed", observed, views.project, restore=restore)
     if made:
-        yield _OWN.set([*own, *made][-100:]).replace(if_it_runs=isinstance(event, BeforeCall))
+        yield _OWN.set([*own, *map(fingerprint, made)][-100:]).replace(if_it_runs=isinstance(event, BeforeCall))
 
 
 def _has_default_paths(settings: Settings) -> bool:
     return [pattern.text for pattern in settings.paths] == _ENV_FILES
 
 
-def _is_first(path: str, own: list[str], settings: Settings, views: Views) -> bool:
+def _is_first(path: str, own: list[int], settings: Settings, views: Views) -> bool:
     """An env file in a folder that has none of the user's, so that it replaces and overrides nothing."""
     folder, name = os.path.split(path)
     if not name.startswith(".env") or "*" in path or UNKNOWN in path:
         return False
     others = (os.path.join(folder, each) for each in views.files.glob(".env*", folder))
-    files = (each for each in others if each not in (path, *own) and views.files.kind(each) == "file")
+    users = (each for each in others if each != path and fingerprint(each) not in own)
+    files = (each for each in users if views.files.kind(each) == "file")
     return not any(patterns.match(settings.paths, each, views.project) for each in files)
 
 

@@ -53,6 +53,7 @@ class _Streak(_Progress, kw_only=True):
     time: float
     turn: str  # "blocked", and then "granted" one more try
     views: tuple[tuple[int, int], ...] = ()  # how each of the `strikes` was filtered
+    is_cut: bool = True  # the last filter may have left something out
 
     def shows_more(self, attempt: Attempt) -> bool:
         """Each failure was seen only in part, and this attempt looks at another part."""
@@ -60,7 +61,7 @@ class _Streak(_Progress, kw_only=True):
             not view or view == attempt.view or (attempt.lines and lines / attempt.lines >= 1)
             for view, lines in self.views
         )
-        return 0 < len(self.views) < SAME_ERROR_LIMIT and not any(is_seen)
+        return 0 < len(self.views) < SAME_ERROR_LIMIT and not any(is_seen) and bool(attempt.view or self.is_cut)
 
 
 class _Attempts(Record):
@@ -160,7 +161,7 @@ class _History:
         succeeded = attempt.succeeded(outcome) if attempt.steps else outcome.ok
         streak = self.streaks.get(attempt.key)
         if succeeded is False and attempt.steps:
-            self._fail(attempt, error_of(outcome))
+            self._fail(attempt, outcome)
         elif succeeded is not False and attempt.changes:
             if streak and streak.changes == self.progress.changes:  # an attempt is no progress towards itself
                 self.streaks[attempt.key] = streak.replace(changes=streak.changes + 1)
@@ -169,8 +170,8 @@ class _History:
             passed = set(attempt.key.split())
             self.streaks = {key: streak for key, streak in self.streaks.items() if key.split()[-1] not in passed}
 
-    def _fail(self, attempt: Attempt, error: int) -> None:
-        last = self.streaks.pop(attempt.key, None)
+    def _fail(self, attempt: Attempt, outcome: Outcome) -> None:
+        last, error = self.streaks.pop(attempt.key, None), error_of(outcome)
         strikes = last.strikes + 1 if last and last.changes == self.progress.changes else 1
         same = last.same + 1 if last and last.error == error else 1
         if len(attempt.steps) > 1 and not last:
@@ -184,6 +185,7 @@ class _History:
             time=self.now,
             turn="",
             views=(*(last.views if last and strikes > 1 else ()), (attempt.view, attempt.lines))[-SAME_ERROR_LIMIT:],
+            is_cut=len(outcome.output.splitlines()) >= abs(attempt.lines) - 2,  # hosts trim blank lines
         )
 
     def updates(self) -> Iterator[Remember]:

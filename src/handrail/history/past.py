@@ -115,7 +115,14 @@ class PastFiles(Files):
         return self._files.get(path, self._last_seen.get(path))
 
     def kind(self, path: str) -> str:
-        return kind_of(path)  # as it is today
+        """As it is today. But a protected file was there, unless the call is known or likely to have made it."""
+        if self._is_protected(path) and kind_of(path) != "folder":
+            return "" if self._files.get(path) == "" or path in self._from_templates() else "file"
+        return kind_of(path)
+
+    def _from_templates(self) -> list[str]:
+        copies = (change for change in self.last_script.changes if change.source)
+        return [each.path for each in copies if str(each.source).startswith(f"{each.path}.")]
 
     def script(self, command: str, cwd: str) -> Script:
         env = self._context.env

@@ -61,7 +61,11 @@ def policy_in_force(project: Project, env: Environment, *, after_call: bool = Fa
     text, record = read_text(project.policy_file), _accepted_document(project, env)
     cache = Document(project.state_dir, _CACHE, _Compiled, env, format=2, disposable=True)
     stored, cached = record.read(), cache.read()
-    if stored and cached and (cached.stamp, cached.checksum) == (_stamp(text, stored), _checksum(cached.policy)):
+    if (
+        stored
+        and cached
+        and (cached.stamp, cached.checksum) == (_stamp(text, stored, project), _checksum(cached.policy))
+    ):
         try:
             return decode(Policy, cached.policy), cached.problem
         except Malformed:
@@ -75,7 +79,7 @@ def policy_in_force(project: Project, env: Environment, *, after_call: bool = Fa
     try:
         if accepted != stored or record.is_damaged:
             record.write(accepted)
-        cache.write(_Compiled(_stamp(text, accepted), _checksum(plain), plain, problem), durable=False)
+        cache.write(_Compiled(_stamp(text, accepted, project), _checksum(plain), plain, problem), durable=False)
     except OSError:
         pass  # the store is in the same folder, and reports it
     return policy, problem
@@ -148,13 +152,19 @@ def _from_format_1(project: Project) -> _Accepted | None:
     return None
 
 
-def _stamp(text: str | None, accepted: _Accepted) -> list[int]:
+def _stamp(text: str | None, accepted: _Accepted, project: Project) -> list[int]:
     """It changes with the file and with what is accepted, and when handrail or a guard's package is installed."""
     package = os.path.dirname(os.path.dirname(__file__))
     folders = [f"{package}/{name}" for name in ("guards", "model", "policy")]
     folders += [folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)]
     dates = (os.stat(folder).st_mtime_ns for folder in folders)
-    return [-1 if text is None else fingerprint(text), _checksum(accepted), *dates]
+    return [_head_mark(accepted, project) if text is None else fingerprint(text), _checksum(accepted), *dates]
+
+
+def _head_mark(accepted: _Accepted, project: Project) -> int:
+    """Without a file, the branch decides whether a policy is borrowed, and a commit may end the loan."""
+    names = ("HEAD", "logs/HEAD") if accepted.tables else ("HEAD",)
+    return -1 - fingerprint("".join(read_text(f"{project.git_dir}/{name}") or "" for name in names))
 
 
 def _checksum(value: object) -> int:

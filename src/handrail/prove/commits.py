@@ -19,6 +19,7 @@ from handrail.service.views import disk_views
 from handrail.text.wording import printable
 
 COMMIT = "commit"  # git's hook, which is proven like a guard
+_OFF = {"mode": "off"}
 
 
 def prove_commits(context: Context) -> Proof:
@@ -82,7 +83,8 @@ class _Rehearsal:
     ) -> tuple[bool, str]:
         """Whether git refuses it, and what was said. The user's own gates give way to one that runs `gate`."""
         gates = {"planted": {"run": gate, "when": "commit"}} if gate else {}
-        hold_policy(self._project, self._env, self._tables | {"gate": gates, "workspace": {}})
+        # These commits hold only what is planted, so fake_green would miss every test.
+        hold_policy(self._project, self._env, self._tables | {"gate": gates, "workspace": {}, "fake_green": _OFF})
         policy_in_force(self._project, self._env)  # compiled here, where that is quicker than in the hook
         git = self._git
         git.run("read-tree", "--empty")

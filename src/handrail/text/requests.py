@@ -15,10 +15,24 @@ _OF_ALL_TASKS = (
 )
 
 
+_SETS_ASIDE = (
+    r"\b(?:leave|skip|ignore|forget|drop|park|pause|postpone|defer|shelve|hold off|never mind|set aside|put aside"
+    r"|instead of|rather than|before (?:you|we)|(?:don't|do not|no need to) (?:bother|worry|do|continue|touch|resume))"
+    r"\b|\b(?:can wait|later|another (?:day|time))\b"
+)
+
+
 def takes_up_earlier_work(prompt: str) -> bool:
-    words = _words(prompt)
+    """A clause such as "leave the rest for now" names that work only to set it aside."""
+    import re
+
+    prompt = prompt[:5000].lower().replace("’", "'")
+    if set(_words(prompt)) <= set(_ASSENT.split()):
+        return True
+    clauses = re.split(r"[.,;:!?\n]| and | but | then ", prompt)
+    words = _words(" ".join(clause for clause in clauses if not re.search(_SETS_ASIDE, clause)))
     text = f" {' '.join(words)} "
-    return set(words) <= set(_ASSENT.split()) or any(f" {phrase} " in text for phrase in _TAKES_UP.split("|"))
+    return any(f" {phrase} " in text for phrase in _TAKES_UP.split("|"))
 
 
 def asks_for(prompt: str, title: str) -> bool:
