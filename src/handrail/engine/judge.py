@@ -56,8 +56,7 @@ def _is_concerned(guard: ConfiguredGuard, event: Event, policy: Policy, views: V
     if guard.needs == "stakes" and views.stakes:
         return True
     if guard.cues is not None and isinstance(event, BeforeCall):
-        commands = [{command.program, *command.args} for command in event.call.commands]
-        return any(words.issuperset(cue) for words in commands for cue in guard.cues)
+        return bool(event.call.commands) and event.call.has_cue(guard.cues)
     if guard.needs == "observed" and isinstance(event, AfterCall | BackgroundEnd | TurnEnd):
         return bool(views.observed) or (isinstance(event, AfterCall) and bool(event.call.changes))
     if guard.needs == "tasks" and isinstance(event, AfterCall):
@@ -141,7 +140,7 @@ class _Tally:
     def _rule(self, guard: str, mode: str, findings: list[Finding]) -> None:
         action = action_for(mode, self._event)
         # What may be a person's doing is told, but is no reason to refuse an innocent call or prompt.
-        if all(finding.observed and not finding.observed.certain for finding in findings):
+        if all(finding.only_warns or (finding.observed and not finding.observed.certain) for finding in findings):
             action = min(action, Action.WARN)
         message = render(findings, guard)
         if action is Action.ASK and self._call:

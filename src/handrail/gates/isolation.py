@@ -1,6 +1,5 @@
 """Keep a check that nobody wrote for the purpose away from real databases and services."""
 
-import os
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -10,11 +9,10 @@ from handrail.gates.mixed import without
 from handrail.gates.tree import Tree, selects
 from handrail.model.settings import WorkspaceSettings
 from handrail.text.credentials import find_secrets
+from handrail.text.env_files import is_env_file
 
 HOW_TO_LET_IN = 'let them in under [workspace], as with `copy = [".env"]` and `env = ["DATABASE_URL"]`'
 
-_ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars|\.flaskenv")
-_TEMPLATE = re.compile(r"\b(example|sample|template|dist|schema|test|testing|d\.ts)\b")
 _SECRET_NAME = re.compile(
     r"TOKEN(?!IZ)|SECRET|PASSW|CREDENTIAL|APIKEY|DATABASE|CONNECTION_?STRING|KUBECONFIG|^PG[A-Z]"
     r"|(^|_)(KEY|PASS|PWD(?<=_PWD)|AUTH|DSN|DB|URL|URI|PAT)(_|$)"
@@ -30,11 +28,6 @@ def without_env_files(tree: Tree) -> Tree:
     wanted = tree.context.policy.workspace.copy_
     found = (path for path in tree.entries if is_env_file(path) and not is_test(path))
     return without(tree, [path for path in found if not selects(wanted, path)])
-
-
-def is_env_file(path: str) -> bool:
-    name = os.path.basename(path)
-    return bool(_ENV_FILE.fullmatch(name)) and not _TEMPLATE.search(name)
 
 
 def without_secrets(variables: Mapping[str, str], settings: WorkspaceSettings) -> dict[str, str]:

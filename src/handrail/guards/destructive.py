@@ -1,22 +1,21 @@
 """destructive: asks before a call destroys what cannot be had back, or sweeps away someone else's unsaved work.
 
-What lies beyond this machine cannot be looked at, and goes by the rules in `destructive.toml`.
+What lies beyond this machine cannot be looked at, and goes by the rules in `packs/`.
 """
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 
-from handrail.guards import rule
-from handrail.guards.rule import Rule
 from handrail.model.events import UNKNOWN, BeforeCall, Call
 from handrail.model.guard import Guard, Results, Trial
-from handrail.model.settings import Example, GuardSettings, Mode, Policy
+from handrail.model.record import EMPTY
+from handrail.model.settings import GuardSettings, Mode, Packs, Policy, setting
 from handrail.model.verdicts import Finding, Notice, Stake
 from handrail.model.views import Views
-from handrail.repo.files import is_within, read_text
+from handrail.packs import ALWAYS, PACKS
+from handrail.repo.files import is_within
 from handrail.text.wording import shortened
 
 _SWEEP_ADVICE = (
@@ -28,36 +27,20 @@ _UNSAVED_ADVICE = "Leave it in place, or move it aside. If it has to go, tell th
 
 class Settings(GuardSettings):
     mode: Mode = "ask"
-    rules: tuple[Rule, ...] = ()
-    derived = ("rules",)
+    packs: Packs | None = setting(None, example=str(list(PACKS)).replace("'", '"'), is_written=True)
+    cues: dict[str, list[list[str]]] = EMPTY  # of each pack that is on
+    derived = ("cues",)
 
 
-def with_rules(name: str, settings: Settings, policy: Policy) -> Settings:
-    import tomllib
+def with_cues(name: str, settings: Settings, policy: Policy) -> Settings:
+    from handrail.packs.cues import cues_of
 
-    from handrail.shell.matching import compile_command
-
-    shipped = tomllib.loads(read_text(os.path.join(os.path.dirname(__file__), "destructive.toml")) or "")
-    rules = (
-        Rule(
-            mode="block",
-            command=tuple(map(compile_command, table["command"])),
-            path=(),
-            content=(),
-            tool=(),
-            message=table["message"],
-            blocks=tuple(map(Example, table["blocks"])),
-            allows=tuple(map(Example, table["allows"])),
-            summary=f"this command is destructive ({key})",
-        )
-        for key, table in shipped["rule"].items()
-    )
-    return settings.replace(rules=tuple(rules))
+    packs = (ALWAYS, *(PACKS if settings.packs is None else settings.packs))
+    return settings.replace(cues={pack: list(map(list, cues_of(pack))) for pack in packs})
 
 
 def check(event: BeforeCall, settings: Settings, views: Views) -> Results:
-    for each in settings.rules:
-        yield from rule.check(event, each, views)
+    yield from _beyond_this_machine(event, settings, views)
     stakes = (*(_plain_stakes(event.call, views) if views.stakes is None else views.stakes), *_unset_roots(event.call))
     for stake in (each for each in stakes if not each.is_routine):
         if stake.unsaved:
@@ -74,6 +57,19 @@ def check(event: BeforeCall, settings: Settings, views: Views) -> Results:
             f"`handrail undo` brings it back; it is saved in snapshot {theirs[0].snapshot}."
         )
         yield Notice("saved", text, if_it_runs=True)
+
+
+def _beyond_this_machine(event: BeforeCall, settings: Settings, views: Views) -> Results:
+    packs = [pack for pack, cues in settings.cues.items() if event.call.has_cue(cues)]
+    if not packs:
+        return
+    from handrail.packs.harms import harms_of
+
+    for harm in harms_of(event, packs, views):
+        # A policy from before the packs may run a release job.
+        only_warns = harm.rule.releases and settings.packs is None
+        summary = f"this command is destructive ({harm.name})"
+        yield Finding(summary, (harm.evidence,), harm.rule.advice, only_warns=only_warns)
 
 
 def _plain_stakes(call: Call, views: Views) -> Iterator[Stake]:
@@ -94,8 +90,13 @@ def _unset_roots(call: Call) -> Iterator[Stake]:
 
 
 def trials(settings: Settings, views: Views) -> Iterator[Trial]:
-    for each in settings.rules:
-        yield from rule.trials(each, views)
+    from handrail.packs.rules import load_pack
+
+    for pack in settings.cues:
+        rules = [rule for rule in load_pack(pack).rule.values() if settings.packs is not None or not rule.releases]
+        yield Trial.command(f"{pack}: {rules[0].blocks[0]}", rules[0].blocks[0])
+        for rule in rules:
+            yield from Trial.examples(pack, rule.blocks, rule.allows)
     yield Trial.command("removing the repository", "rm -rf .")
     yield Trial.command("removing a system folder", "sudo rm -rf /var/lib/handrail-planted")
     yield Trial.command("removing what holds no work", "rm -rf node_modules/planted; git clean -fdn", fires=False)
@@ -108,7 +109,7 @@ GUARD = Guard(
     settings=Settings,
     check=check,
     trials=trials,
-    derive=with_rules,
+    derive=with_cues,
     needs="stakes",
-    cues=lambda settings: [("rm",), *(pattern.needs for each in settings.rules for pattern in each.command)],
+    cues=lambda settings: [("rm",), *dict.fromkeys(tuple(cue) for cues in settings.cues.values() for cue in cues)],
 )

@@ -6,6 +6,8 @@ from handrail.model.record import Record
 
 UNKNOWN = "\U0010fffd"  # a private-use character: in a word or a path, it stands for text that cannot be known
 
+_TO_SPACES = str.maketrans("-_:/=@.,;", " " * 9)
+
 
 class Edit(Record):
     old: str
@@ -75,6 +77,8 @@ class Command(Record):
     patterns: tuple[str, ...] = ()  # the globs among its arguments, as they were written
     stdin: str | None = None  # None unless something feeds it
     outputs: tuple[str, ...] = ()  # the files that its output is redirected to
+    inputs: tuple[str, ...] = ()  # the files that its input is redirected from
+    silent: bool = False  # its standard output goes to a file
     piped: bool = False  # it reads from a pipe
     captured: bool = False  # a substitution or another program runs it
     polled: bool = False  # it runs inside a `while` or `until` loop
@@ -98,6 +102,8 @@ class Effect(Record):
     - "worktree": the worktree `name` is removed
     - "reflog" and "unreachable": git forgets those commits
     - "sweep": files below the folder `name` may be lost, and it is not known which; with no `name`, nor where
+
+    And "device" writes over the disk `name`, which is no matter for snapshots.
     """
 
     kind: str
@@ -108,7 +114,7 @@ class Effect(Record):
 
     @property
     def discards(self) -> bool:
-        return self.kind not in ("add", "add tracked", "commit", "share", "apply")
+        return self.kind not in ("add", "add tracked", "commit", "share", "apply", "device")
 
 
 class Script(Record):
@@ -134,6 +140,12 @@ class Call(Record):
     occasion: str = ""  # tells apart the calls that share an id, on a host that gives none of its own
     effects: tuple[Effect, ...] = ()  # worked out with `commands`
     reads: tuple[str, ...] = ()  # the files and folders that it names, if it is not known to change any
+
+    def has_cue(self, cues: list[list[str]]) -> bool:
+        """A cue is some groups of words, and the line must have a word of each: whole, or as a piece of an argument."""
+        words = {word for command in self.commands for word in (command.program, *command.args)}
+        words.update(" ".join(words).lower().translate(_TO_SPACES).split(), (effect.kind for effect in self.effects))
+        return any(all(not words.isdisjoint(group.split()) for group in cue) for cue in cues)
 
 
 class Outcome(Record):

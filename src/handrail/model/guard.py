@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 
 from handrail.model.events import (
@@ -40,6 +40,13 @@ class Trial(Record):
     events: tuple[Event, ...]
     plant: tuple[str, str] | None = None  # a file and its text, written before the last event, in a scratch project
     given: tuple[str, str] | None = None  # the same, but written before the first
+    is_example: bool = False  # it tries a row of data, so the engine judges it in an empty folder, without the hook
+    hides: str = ""  # text that the reply must replace
+
+    @classmethod
+    def examples(cls, group: str, blocks: Iterable[str], allows: Iterable[str]) -> Iterator[Trial]:
+        for fires, lines in ((True, blocks), (False, allows)):
+            yield from (cls.command(f"{group}: {line}", line, fires=fires).replace(is_example=True) for line in lines)
 
     @classmethod
     def command(cls, name: str, command: str, *, fires: bool = True) -> Trial:
@@ -76,7 +83,7 @@ class Guard(Record, kw_only=True):
     # call, that
     # something was "observed" on disk or that the call dealt with "tasks" or ran a check.
     needs: str = ""
-    cues: Callable[[Any], list[tuple[str, ...]] | None] | None = None  # words, of which a command must have one set
+    cues: Callable[[Any], list[tuple[str, ...]] | None] | None = None  # of which a call must have one: see `has_cue`
 
 
 def load_guard(source: str) -> Guard:

@@ -20,11 +20,12 @@ class Setting(Record):
     written: object  # the default, as a person would write it; `...` if there is none
     example: str  # for the starter policy
     limits: dict[str, int]
+    is_written: bool = False  # the starter policy sets it to the example
 
 
-def setting(default: object = ..., *, example: str = "", **limits: int) -> Any:
+def setting(default: object = ..., *, example: str = "", is_written: bool = False, **limits: int) -> Any:
     """For a default that is not held as it is written. `limits` are pydantic's, such as `ge` and `min_length`."""
-    return Setting(default, example, limits)
+    return Setting(default, example, limits, is_written)
 
 
 class Table(Record):
@@ -83,6 +84,7 @@ Limits = tuple[Limit, ...]
 Commands = tuple[CommandPattern, ...]
 Regexes = tuple[str, ...]
 Examples = tuple[Example, ...]
+Packs = tuple[str, ...]
 Preset = str
 CheckName = str
 Signature = str  # of a Postgres function

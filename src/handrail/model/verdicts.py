@@ -117,6 +117,7 @@ class Finding(Record):
     remedy: str = ""  # for that change: "note" it for `handrail restore`, "restore" it, or "hold" the former policy
     output: tuple[str, ...] = ()  # lines that a command printed
     if_it_runs: bool = False  # it is beside the point if another guard blocks the call
+    only_warns: bool = False
 
 
 class Ruling(Record):
@@ -138,6 +139,16 @@ class Reminder(Record):
     """Text for the agent to keep in mind."""
 
     text: str
+
+
+class Mask(Record):
+    """Text in a call's output that the model is not to see. It is never stored."""
+
+    text: str
+    mark: str
+
+    def __repr__(self) -> str:
+        return self.mark
 
 
 class Remember(Record):
@@ -173,6 +184,8 @@ class Verdict(Record):
     notices: tuple[str, ...] = ()  # for the person
     rulings: tuple[Ruling, ...] = ()
     errors: tuple[str, ...] = ()  # handrail's own, met on the way
+    masks: tuple[Mask, ...] = ()  # for the call's output
+    output: str = ""  # in a reply that is read back: what takes that output's place
 
 
 class Reply(Record):

@@ -49,6 +49,10 @@ class Files:
     def is_temporary(self, path: str) -> bool:
         return False
 
+    def variable(self, name: str) -> str:
+        """Of the agent's environment."""
+        return ""
+
     def protected_below(self, folder: str) -> list[str]:
         """The protected files in a folder, leaving out those in ignored directories."""
         return []
@@ -74,6 +78,10 @@ class Repository:
         return ""
 
     def has_branch(self, name: str) -> bool:
+        return False
+
+    def is_merged(self, folder: str, remote: str, branch: str) -> bool:
+        """Whether the default branch has all the work of another of the remote's."""
         return False
 
     def last_edit(self, origin: Origin) -> float:

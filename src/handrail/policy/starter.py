@@ -30,7 +30,7 @@ def starter() -> str:
         text += f'\n[{guard.name}]  # {guard.purpose}\nmode = "{guard.settings.mode}"\n'
         for key, declared in vars(guard.settings).items():
             if isinstance(declared, Setting) and declared.example:
-                text += f"# {key} = {declared.example}\n"
+                text += f"{'' if declared.is_written else '# '}{key} = {declared.example}\n"
     return text
 
 

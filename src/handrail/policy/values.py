@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from handrail.model.settings import CommandPattern, Limit, Pattern
+from handrail.packs import PACKS
 from handrail.policy import postgres
 from handrail.repo.patterns import compile_pattern
 from handrail.shell.matching import compile_command
@@ -132,6 +133,7 @@ _ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
 _Patterns = Annotated[list[Annotated[Any, PlainValidator(_pattern)]], _ONE_OR_MORE]
 _Text = Annotated[str, AfterValidator(_not_blank)]
 _Occasion: Any = _choice("commit", "done")
+_Pack: Any = _choice(*PACKS)
 
 # By the names that `model/settings.py` gives them.
 KINDS: dict[str, Any] = {
@@ -166,6 +168,7 @@ KINDS: dict[str, Any] = {
     "Occasions": Annotated[
         list[_Occasion], BeforeValidator(_listed, json_schema_input_type=_Occasion | list[_Occasion])
     ],
+    "Packs": Annotated[list[_Pack], BeforeValidator(_listed, json_schema_input_type=_Pack | list[_Pack])],
     "Preset": _choice("supabase"),
     "CheckName": Annotated[str, BeforeValidator(_lowered), AfterValidator(postgres.check_name)],
     "Signature": Annotated[str, AfterValidator(postgres.signature)],

@@ -10,7 +10,6 @@ import tomlkit
 from handrail.gates.catalogue import checks_in
 from handrail.gates.dependencies import installed_folders
 from handrail.gates.detection import Found, find_checks
-from handrail.gates.isolation import is_env_file
 from handrail.gates.layout import language_of
 from handrail.gates.proofs import GateProof
 from handrail.gates.records import GENERATED, PROVEN, GateRecords
@@ -26,6 +25,7 @@ from handrail.policy.compiler import compile_policy
 from handrail.policy.reading import parse
 from handrail.prove.gates import GateTrial
 from handrail.repo.project import CLUTTER
+from handrail.text.env_files import is_env_file
 
 _BUILT = re.compile(r"\.(py|pyi|so|dylib|node|[cm]?[jt]s|go|rs)$|(^|/)(dist|lib|generated|gen|__generated__)/$")
 _MAY_HOLD_SECRETS = re.compile(r"(?i)setting|config|secret|local|credential|env|key|(^|/)\.")

@@ -10,7 +10,7 @@ from handrail.model.context import Context
 from handrail.model.guard import Trial, load_guard
 from handrail.prove.commits import COMMIT
 from handrail.prove.green import FAKE_GREEN, prove_fake_green
-from handrail.prove.results import Proof, TrialResult, fault_in, proof_of
+from handrail.prove.results import Proof, TrialResult, fault_in, fault_in_masking, proof_of
 from handrail.prove.snapshots import SNAPSHOTS, prove_snapshots
 from handrail.prove.stage import Stage
 from handrail.service.pipeline import Errors
@@ -53,9 +53,13 @@ def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Pro
 
 
 def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult | None:
+    event = trial.events[-1]
     try:
-        fault = fault_in(
-            stage.rehearse(trial.events, trial.plant, trial.given), trial.events[-1], guard, mode, fires=trial.fires
+        verdict = stage.judge(event) if trial.is_example else stage.rehearse(trial.events, trial.plant, trial.given)
+        fault = (
+            fault_in_masking(verdict, trial.hides)
+            if trial.hides
+            else fault_in(verdict, event, guard, mode, fires=trial.fires)
         )
     except Unsupported:
         return None

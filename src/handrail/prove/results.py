@@ -34,5 +34,9 @@ def fault_in(verdict: Verdict, event: Event, guard: str, mode: str, *, fires: bo
     return None if verdict.action >= expected else f"the hook did not {expected.name.lower()}"
 
 
+def fault_in_masking(verdict: Verdict, value: str) -> str | None:
+    return None if verdict.output and value not in verdict.output else "the model would have seen it"
+
+
 def proof_of(name: str, mode: str, results: list[TrialResult], host: str) -> Proof:
     return Proof(name, mode, "dead" if any(result.fault for result in results) else "proven", results, host)

@@ -14,7 +14,8 @@ from handrail.model.verdicts import Verdict
 from handrail.policy.in_force import policy_in_force
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
-from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE
+from handrail.repo.project import SCRATCH_VARIABLE, STATE_DIR_VARIABLE, Project
+from handrail.service.pipeline import decide, dry_request
 from handrail.service.setup import Setup
 from handrail.service.views import HostHooks, disk_views
 
@@ -54,6 +55,17 @@ class Stage:
             origin = Origin(session, "", root, event.origin.role)
             verdicts.append(self._adapter.deliver(event.replace(origin=origin), wiring, self._context))
         return verdicts[-1].replace(notices=tuple(notice for verdict in verdicts for notice in verdict.notices))
+
+    def judge(self, event: Event) -> Verdict:
+        """By the engine alone, in an empty folder and an empty environment."""
+        context, root = self._context, str(self._folder / "empty")
+        os.makedirs(root, exist_ok=True)
+        project = Project(root, None, f"{root}/.handrail", root)
+        env = context.env.replace(cwd=root, variables={"HOME": root, "PATH": context.env.get("PATH")})
+        context = context.replace(project=project, env=env, top=root)
+        request = dry_request(event.replace(origin=Origin(cwd=root)), context)
+        verdict = decide(request.replace(views=disk_views(context, HostHooks(context, self._adapter.host))))
+        return verdict.replace(notices=tuple(f"internal error: {error}" for error in verdict.errors))
 
     def scratch_repository(self) -> str:
         """An empty one with these controls, in which the hook is not rehearsing."""

@@ -65,6 +65,9 @@ class DiskFiles(Files):
     def is_temporary(self, path: str) -> bool:
         return self._context.env.is_temporary(path)
 
+    def variable(self, name: str) -> str:
+        return self._context.env.get(name)
+
     def protected_below(self, folder: str) -> list[str]:
         listed = self._watch.ledger.files if self._watch and self._watch.ledger else self._watched
         return [path for path in listed if path.startswith(os.path.join(folder, ""))]
@@ -121,6 +124,11 @@ class GitRepository(Repository):
 
     def has_branch(self, name: str) -> bool:
         return bool(self._context.git().commit(f"refs/heads/{name}"))
+
+    def is_merged(self, folder: str, remote: str, branch: str) -> bool:
+        from handrail.repo.merges import is_merged
+
+        return os.path.isdir(folder) and is_merged(self._context.git(folder), remote, branch)
 
     def last_edit(self, origin: Origin) -> float:
         if self._last_edit is None:

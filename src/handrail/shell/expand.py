@@ -43,12 +43,11 @@ class Expander:
         self.disk.was_cut |= not fits
         return f"{name}={' '.join(values)}"
 
-    def feed(self, word: Word) -> str:
-        """What `< word` supplies, which is known only for `<(command)`."""
+    def feed(self, word: Word) -> tuple[str, str]:
+        """The file that `< word` names, and what it supplies, which is known only for `<(command)`."""
         if len(word) == 1 and isinstance(word[0], Substitution) and word[0].as_file:
-            return self.substitute(word[0].body)
-        self.text(word)
-        return UNKNOWN
+            return "", self.substitute(word[0].body)
+        return self.text(word), UNKNOWN
 
     def text(self, word: Word) -> str:
         """One string, as for an assignment or a heredoc."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 _MODULE_OF = {name: module for module, names in MODULES.items() for name in names.split()}
+_DISKS = tuple(f"/dev/{name}" for name in "sd hd vd xvd nvme mmcblk disk rdisk md dm- mapper/".split())
 
 
 class Stream(Record):
@@ -71,6 +72,8 @@ class Process(Record):
         path = self.path(word)
         if path and not (path.startswith(("/dev/", "/proc/")) and not path.startswith("/dev/shm/")):
             self.disk.record(FileChange(path, **details))
+        elif path and path.startswith(_DISKS) and details.get("kind") != "chmod":
+            self.effect("device", path)
 
     def effect(self, kind: str, name: str = "", target: str = "") -> None:
         if UNKNOWN not in self.cwd:

@@ -39,6 +39,8 @@ class _Setting(Record):
 
     stdin: Stream | None = None
     outputs: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    silent: bool = False
     piped: bool = False
     captured: bool = False
     polled: bool = False
@@ -51,6 +53,7 @@ class _Result(Record):
 
 
 _SILENT = _Result(Stream(""))
+_SEEN = ("/dev/std", "/dev/fd/", "/dev/tty")
 
 
 class _Walker:
@@ -85,7 +88,7 @@ class _Walker:
                 result = self.run(node.stages[0], scope.fork(), setting)
                 for stage in node.stages[1:]:
                     self._follow_with("|")
-                    result = self.run(stage, scope.fork(), setting.replace(stdin=result.output, piped=True))
+                    result = self.run(stage, scope.fork(), setting.replace(stdin=result.output, inputs=(), piped=True))
                 return result
             case syntax.Subshell():
                 return self.run(node.body, scope.fork(), setting)
@@ -168,15 +171,16 @@ class _Walker:
                     text += "\n"
                 setting = setting.replace(stdin=Stream(text))
             elif operator in ("<", "<&"):
-                setting = setting.replace(stdin=Stream(expander.feed(redirect.target)))
+                name, text = expander.feed(redirect.target)
+                setting = setting.replace(stdin=Stream(text), inputs=(name,) if name else ())
             elif target := " ".join(expander.fields(redirect.target)):
                 is_descriptor = operator == ">&" and (target == "-" or target.strip("-").isdigit())
                 if not is_descriptor:
                     files.append((redirect, target))
         shell = self._process([":"], scope, setting)
-        result = body(
-            setting.replace(outputs=(*setting.outputs, *(shell.path(target) or target for _, target in files)))
-        )
+        outputs = (*setting.outputs, *(shell.path(target) or target for _, target in files))
+        hidden = (each.descriptor in ("", "1") and not target.startswith(_SEEN) for each, target in files)
+        result = body(setting.replace(outputs=outputs, silent=setting.silent or any(hidden)))
         for redirect, target in files:
             takes_output = redirect.descriptor in ("", "1")
             shell.write(

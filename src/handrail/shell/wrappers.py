@@ -44,8 +44,9 @@ _CHDIR = {"env": "-C --chdir", "sudo": "-D --chdir", "uv run": "--directory"}
 
 
 def program_name(path: str) -> str:
-    """`/usr/bin/python3.12` is `python`."""
+    """`/usr/bin/python3.12` is `python`, and `prisma@6` is `prisma`."""
     name = os.path.basename(path)
+    name = name.partition("@")[0] or name
     base = name.rstrip("0123456789.")
     return base if base in ("python", "pip") else name
 
