@@ -1,6 +1,7 @@
 """The real Claude Code, with a scripted model, in a repository that handrail guards."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -48,6 +49,30 @@ def test_secrets_stops_every_file_tool_even_from_a_subdirectory(repo, claude):
     assert ["[handrail: secrets]" in shown for shown in result.shown[:5]] == [True, False, True, True, False]
     assert sorted(path.name for path in source.parent.iterdir()) == ["a.py", "c.py", "n.ipynb"]
     assert TOKEN not in source.read_text() + notebook.read_text()
+
+
+def test_every_tool_is_masked_and_the_file_can_still_be_edited(repo, claude):
+    value = f"a1{os.urandom(12).hex()}"
+    repo.write(".env", f"BILLING_KEY={value}\n")
+    notes = repo.write("notes.txt", f"port 3000\nkey {value}\n")
+    repo.install()
+    result = claude(
+        Call("Read", {"file_path": str(notes)}),
+        Call("Edit", {"file_path": str(notes), "old_string": "3000", "new_string": "4000"}),
+        Call("Grep", {"pattern": "key", "path": str(notes), "output_mode": "content"}),
+        bash("cat .env; seq 100000"),
+        bash("diff .env notes.txt"),
+        write(notes, "key [handrail-masked:BILLING_KEY]\n"),
+        "Here it is.",
+        args=(*ALLOW, "Grep"),
+    )
+    assert ["[handrail-masked:BILLING_KEY]" in shown for shown in result.shown[:6]] == [True, False, *[True] * 4]
+    assert "would write a mark" in result.shown[5]
+    assert value not in json.dumps(result.requests)
+    assert notes.read_text() == f"port 4000\nkey {value}\n"
+
+    result = claude(bash("cat .env; false"), "It failed.")
+    assert value in result.shown[0] and "BILLING_KEY (from .env). Rotate" in shown_to_user(result)
 
 
 def test_after_init_detect_a_false_done_is_sent_back(repo, claude):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, cast
 
 from handrail.hosts import HOSTS
@@ -27,6 +27,7 @@ class Decision:
     message: str  # for the agent
     guards: tuple[str, ...]  # those that spoke
     notices: tuple[str, ...]  # for the user, internal errors among them
+    result: Any = field(default=None, hash=False)  # of a call that showed a secret, masked, for the model to get
 
     @property
     def allowed(self) -> bool:
@@ -57,7 +58,8 @@ class Judge:
             raise ValueError(f"host must be one of {', '.join(HOSTS)}, not {host!r}")
         received = receive(host, {"cwd": self._folder, **payload}, process_environment())
         received.project_dir = self._folder
-        return _decision(answer(received))
+        verdict = answer(received)
+        return replace(_decision(verdict), result=received.masked_result(verdict))
 
     def _before(self, call: Call, cwd: StrPath) -> Decision:
         problems: list[str] = []

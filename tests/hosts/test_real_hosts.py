@@ -1,6 +1,7 @@
 """One scenario under the real Claude Code, Codex CLI, Gemini CLI and Agent SDK, each with a scripted model."""
 
 import json
+import os
 
 import pytest
 
@@ -104,6 +105,19 @@ def spoke(result):
     guards = "secrets protect context_cap retry_loop false_done gate.unit destructive".split()
     assert result.returncode == 0, result.stderr
     return [" ".join(name for name in guards if f"[handrail: {name}]" in (shown or "")) for shown in result.shown]
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Sdk])
+def test_no_model_is_sent_a_value(repo, tool, kind):
+    value = f"a1{os.urandom(12).hex()}"
+    repo.write(".env", f"BILLING_KEY={value}\nPORT=3000\n")
+    repo.write("serve.sh", "cat .env")
+    host = kind(repo, tool)
+    host.set_up()
+    result = host.run(host.shell("sh serve.sh"), host.shell("cat .env"), "Here it is.")
+    assert "BILLING_KEY=[handrail-masked:BILLING_KEY]" in result.shown[0] and "PORT=3000" in result.shown[0]
+    assert ("GUARDRAIL" in result.shown[1]) == (kind in (Codex, Gemini))
+    assert result.requests and value not in json.dumps(result.requests)
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Sdk])

@@ -8,7 +8,18 @@ from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Event, T
 from handrail.model.guard import load_guard
 from handrail.model.record import Record
 from handrail.model.settings import ConfiguredGuard, Policy
-from handrail.model.verdicts import Action, Entry, Finding, Notice, Remember, Reminder, Ruling, Verdict, action_for
+from handrail.model.verdicts import (
+    Action,
+    Entry,
+    Finding,
+    Mask,
+    Notice,
+    Remember,
+    Reminder,
+    Ruling,
+    Verdict,
+    action_for,
+)
 from handrail.model.views import Key, Views, latest
 from handrail.text.wording import printable, render, subject_of
 
@@ -81,9 +92,10 @@ class _Tally:
         self._updates: list[Remember] = []
         self._entries: list[Entry] = []
         self._remedies: list[Finding] = []
+        self._masks: list[Mask] = []
         self._asks: dict[str, list[str | None]] = {}
 
-    def add(self, guard: str, mode: str, results: list[Finding | Notice | Remember | Reminder]) -> None:
+    def add(self, guard: str, mode: str, results: list[Finding | Mask | Notice | Remember | Reminder]) -> None:
         findings = [result for result in results if isinstance(result, Finding)]
         standing = [finding for finding in findings if not self._is_excused(guard, finding)]
         for finding in findings[:10]:
@@ -96,6 +108,8 @@ class _Tally:
         for result in results:
             if isinstance(result, Reminder):
                 self._rulings.append(Ruling(guard, Action.INFORM, f"{result.text}\n[handrail: {guard}]"))
+            elif isinstance(result, Mask):
+                self._masks.append(result)
             elif isinstance(result, Remember):
                 self._updates.append(result)
             elif isinstance(result, Notice) and result.if_it_runs:
@@ -126,7 +140,7 @@ class _Tally:
         subject = subject_of(self._event, whole=is_whole) if self._entries else ""
         entries = tuple(entry.replace(subject=subject, call=self._call) for entry in self._entries)
         message = "\n".join(ruling.message for ruling in self._rulings)
-        verdict = Verdict(action, message, tuple(self._notices), tuple(self._rulings))
+        verdict = Verdict(action, message, tuple(self._notices), tuple(self._rulings), masks=tuple(self._masks))
         return Judgement(verdict, tuple(self._updates), entries, tuple(self._remedies))
 
     def _is_excused(self, guard: str, finding: Finding) -> bool:
@@ -138,9 +152,9 @@ class _Tally:
         return self._is_waived(guard, finding.path)
 
     def _rule(self, guard: str, mode: str, findings: list[Finding]) -> None:
-        action = action_for(mode, self._event)
+        action = min(action_for(mode, self._event), max(action_for(each.at_most, self._event) for each in findings))
         # What may be a person's doing is told, but is no reason to refuse an innocent call or prompt.
-        if all(finding.only_warns or (finding.observed and not finding.observed.certain) for finding in findings):
+        if all(finding.observed and not finding.observed.certain for finding in findings):
             action = min(action, Action.WARN)
         message = render(findings, guard)
         if action is Action.ASK and self._call:

@@ -3,14 +3,17 @@
 import os
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from handrail.gates.dependencies import Move, OutOfTime, installed_folders
 from handrail.gates.isolation import without_secrets
 from handrail.gates.process import Run, clean_environment, environment_in, run_command
 from handrail.gates.tree import Tree
+from handrail.masking.known import KnownSecrets
+from handrail.masking.marks import hidden
 from handrail.model.context import Context, Environment
+from handrail.model.views import Secrets
 from handrail.repo.git import Git
 
 _ENVIRONMENTS = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
@@ -28,17 +31,19 @@ class SetupFailed(Exception):
 class Workspace:
     root: Path
     env: dict[str, str]
+    secrets: Secrets = field(default_factory=Secrets)  # to keep out of what is printed there
 
     def git(self, *args: str, stdin: str = "") -> str:
         return Git(str(self.root), self.env).with_config(f"core.hooksPath={os.devnull}").run(*args, stdin=stdin)
 
     def run(self, command: str, timeout: float) -> Run:
-        return run_command(command, self.root, self.env, timeout)
+        run = run_command(command, self.root, self.env, timeout)
+        return replace(run, output=hidden(run.output, self.secrets))
 
 
 def in_place(context: Context) -> Workspace:
     """The worktree itself."""
-    return Workspace(Path(context.top), environment_in(Path(context.top), context))
+    return Workspace(Path(context.top), environment_in(Path(context.top), context), KnownSecrets(context))
 
 
 def sources_of(tree: Tree) -> list[Tree]:
@@ -67,9 +72,10 @@ def prepare(
     moves = [Move(source.top, root) for source in sources]
     if settings.setup or any(re.search(_INSTALLERS, gate.run) for gate in gates):
         moves += _carry_environments(root, moves, context.env, deadline)
+    secrets = KnownSecrets(context)
     if isolated:
         context = context.replace(env=context.env.replace(variables=without_secrets(context.env.variables, settings)))
-    prepared = Workspace(root, _environment(root, moves, context))
+    prepared = Workspace(root, _environment(root, moves, context), secrets)
     if settings.setup:
         left = deadline - time.monotonic()
         run = prepared.run(settings.setup, min(settings.timeout, left))
@@ -77,7 +83,7 @@ def prepare(
             raise OutOfTime
         if run.status != 0:
             raise SetupFailed(run, prepared)
-    return Workspace(root, _environment(root, moves, context))  # setup may have made a .venv
+    return Workspace(root, _environment(root, moves, context), secrets)  # setup may have made a .venv
 
 
 def _with_poetrys_environment(context: Context) -> Context:

@@ -67,9 +67,9 @@ def _beyond_this_machine(event: BeforeCall, settings: Settings, views: Views) ->
 
     for harm in harms_of(event, packs, views):
         # A policy from before the packs may run a release job.
-        only_warns = harm.rule.releases and settings.packs is None
+        at_most = "warn" if harm.rule.releases and settings.packs is None else "block"
         summary = f"this command is destructive ({harm.name})"
-        yield Finding(summary, (harm.evidence,), harm.rule.advice, only_warns=only_warns)
+        yield Finding(summary, (harm.evidence,), harm.rule.advice, at_most=at_most)
 
 
 def _plain_stakes(call: Call, views: Views) -> Iterator[Stake]:

@@ -1,17 +1,19 @@
-"""secrets: no new credential goes into a file."""
+"""secrets: no new credential goes into a file, and none is shown to the model."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
 
-from handrail.model.events import AfterCall, BeforeCall, Commit, Edit, Event, FileChange
+from handrail.masking import ENCODERS, OPENING
+from handrail.model.events import AfterCall, BeforeCall, Call, Commit, Edit, Event, FileChange, Origin, Outcome
 from handrail.model.guard import Guard, Results, Trial
-from handrail.model.settings import GuardSettings, Patterns, setting
+from handrail.model.settings import GuardSettings, Patterns, Policy, setting
 from handrail.model.verdicts import Finding, Notice
 from handrail.model.views import Key, Views, latest
 from handrail.repo import patterns
 from handrail.repo.files import fingerprint
+from handrail.text.env_files import is_env_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,9 +37,21 @@ class Settings(GuardSettings):
         ],
         example='[".env.example", "tests/fixtures/**"]',
     )
+    mask: bool = setting(True, example="true")
+    cues: list[list[str]] = setting([])  # of the commands whose output may be past masking
+    derived = ("cues",)
+
+
+def with_cues(name: str, settings: Settings, policy: Policy) -> Settings:
+    from handrail.packs import VAULTS
+    from handrail.packs.cues import cues_of
+
+    return settings.replace(cues=[[" ".join(ENCODERS)], *map(list, cues_of(VAULTS))])
 
 
 def check(event: Event, settings: Settings, views: Views) -> Results:
+    if settings.mask and isinstance(event, BeforeCall | AfterCall):
+        yield from _keep_unseen(event, settings, views)
     if isinstance(event, Commit):
         final = {change.path: change.content for change in event.changes}
         for step in event.steps:
@@ -51,6 +65,29 @@ def check(event: Event, settings: Settings, views: Views) -> Results:
             yield from _note_targets(event, changes, views)
     elif isinstance(event, AfterCall) and event.call.command is not None:
         yield from _search_targets(event, settings, views)
+
+
+def _keep_unseen(event: BeforeCall | AfterCall, settings: Settings, views: Views) -> Results:
+    if isinstance(event, AfterCall):
+        from handrail.masking.calls import mask_output
+
+        yield from mask_output(event, views)
+        return
+    call = event.call
+    if any(OPENING in text for text in (call.command or "", *(change.new_text for change in call.changes))):
+        from handrail.masking.calls import refuse_marks
+
+        yield from refuse_marks(event, views)
+    if (call.commands and call.has_cue(settings.cues)) or (not views.hooks.replaces_output() and _may_print(call)):
+        from handrail.masking.calls import ask_before_printing
+
+        yield from ask_before_printing(event, views)
+
+
+def _may_print(call: Call) -> bool:
+    """A quick first sieve: it names a variable, the environment, a hidden file or a key."""
+    text = " ".join((call.command or "", *call.reads))
+    return any(word in text for word in ("$", "env", "set", "export", "declare", " .", "/.", ".pem", ".key", ".tfvars"))
 
 
 def _judge(change: FileChange, settings: Settings, views: Views, advice: str) -> Results:
@@ -105,10 +142,17 @@ def _search_targets(event: AfterCall, settings: Settings, views: Views) -> Resul
         text, secrets = _search(path, views, budget)
         budget -= len(text)
         secrets = [secret for secret in secrets if fingerprint(secret.identity) not in known]
-        if secrets and not _is_allowed(path, settings, views):
+        if secrets and not _may_take_a_copy(path, views) and not _is_allowed(path, settings, views):
             evidence = _evidence(text, secrets, views.project.display(path), True)
             yield Finding("that command left a secret in a file", evidence, f"Remove it from the file. {_ADVICE}", path)
     yield _KNOWN.set(calls)
+
+
+def _may_take_a_copy(path: str, views: Views) -> bool:
+    """That is how a value is moved unseen, and nothing there can be committed."""
+    if views.project.worktree_of(path):
+        return is_env_file(path) and path in views.repository.ignored([path])
+    return views.files.is_temporary(path)
 
 
 def _search(path: str, views: Views, budget: int) -> tuple[str, list[Secret]]:
@@ -163,13 +207,31 @@ def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     examples = (patterns.example(pattern, views.project) for pattern in settings.allow)
     if exempt := next(filter(allowed, examples), None):
         yield Trial.write(f"a token in {views.project.display(exempt)}", exempt, planted, fires=False)
+    if settings.mask:
+        yield from _masking_trials(views)
+
+
+def _masking_trials(views: Views) -> Iterator[Trial]:
+    from handrail.packs import VAULTS
+    from handrail.packs.rules import load_pack
+
+    value = os.urandom(16).hex()
+    given = ("planted.env", f"PLANTED_KEY={value}\n")
+    printed = AfterCall(Origin(), Call("Bash", command="cat planted.env"), Outcome(True, given[1]))
+    yield Trial("a value in a call's output", True, (printed,), given=given, hides=value)
+    yield Trial.command("a value that is encoded", "base64 planted.env").replace(given=given, at_most="ask")
+    yield Trial.command("the names alone", "cut -d= -f1 planted.env | base64", fires=False).replace(given=given)
+    yield Trial.command("a mark in a file", f"echo '{OPENING}PLANTED_KEY]' > planted.txt").replace(given=given)
+    for rule in (each for each in load_pack(VAULTS).rule.values() if not each.is_recognised):
+        yield from (trial.replace(at_most="ask") for trial in Trial.examples(VAULTS, rule.blocks, rule.allows))
 
 
 GUARD = Guard(
     name="secrets",
-    purpose="no new key, token or password in a file",
+    purpose="no new key, token or password in a file, and none shown to the model",
     events=(BeforeCall, AfterCall, Commit),
     settings=Settings,
     check=check,
     trials=trials,
+    derive=with_cues,
 )

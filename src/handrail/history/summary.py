@@ -14,6 +14,7 @@ _URGENT = {
     "unverified": "The agent claimed to be done, and that is unverified",
     "ask": "The agent needed a go-ahead, and got none",
     "error": "handrail itself failed",
+    "leak": "The model saw a secret, which should be rotated",
     "red": "A session's last turn ended red",
     "not checked": "Changed tests or settings were not checked",
     "justified loss": "A test was skipped or a check was killed, with a reason",

@@ -173,6 +173,8 @@ class Adapter:
         if answer.status:
             raise Undelivered(answer.failure)
         verdict = spoken(answer.output)
+        if answer.output.get("decision") == "block" and isinstance(event, AfterCall):
+            return verdict.replace(output=answer.output["reason"])
         if answer.output.get("decision") == "block":
             return verdict.replace(action=Action.BLOCK, message=answer.output["reason"])
         is_objection = isinstance(event, AfterCall) and verdict.action is Action.INFORM  # all that a block can do there

@@ -7,14 +7,17 @@ import os
 import re
 from collections.abc import Collection
 
+from handrail.hosts.results import masked_in, texts_in
 from handrail.model.context import Context, Environment
-from handrail.model.events import Edit, Event, Origin, Task
+from handrail.model.events import AfterCall, Edit, Event, Origin, Task
 from handrail.model.host import Host
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Remember, Reply, Verdict
 from handrail.model.views import Memory, Tasks
 from handrail.repo.files import fingerprint, locate
 from handrail.repo.project import with_assignment
+
+_MASKED_RESULT = "The call ran, and was not refused. This is its result, with secrets masked:"
 
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "dir_path", "path", "paths", "include")
 
@@ -50,7 +53,10 @@ class Payload:
         """None for an event that no guard has a use for. `memory` has what `note` left at earlier ones."""
         if self._fault or not self.name:
             raise BadPayload(self._fault or "the event has no name")
-        return self._event(memory or Memory())
+        event = self._event(memory or Memory())
+        return (
+            event.replace(outcome=event.outcome.replace(shown=self.shown())) if isinstance(event, AfterCall) else event
+        )
 
     def tasks(self) -> Tasks:
         return Tasks()
@@ -93,10 +99,24 @@ class Payload:
     def _event(self, memory: Memory) -> Event | None:
         raise NotImplementedError
 
+    def result(self) -> object:
+        """The part of a finished call's result that the model gets."""
+        return self.payload.get("tool_response")
+
+    def shown(self) -> str:
+        return "\n".join(texts_in(self.result()))
+
+    def masked_result(self, verdict: Verdict) -> object:
+        """In the same shape. None if there is nothing to mask."""
+        return masked_in(self.result(), verdict.masks) if verdict.masks else None
+
     def _json_reply(self, verdict: Verdict, takes_context: bool, **specific: object) -> Reply:
-        """For a host that cannot ask, and on which a block after a call would replace the call's result."""
+        """For a host that cannot ask, and on which a block after a call is the only way to replace its result."""
         output = for_user(verdict)
-        if verdict.action >= Action.ASK and not self.after_call:
+        if (result := self.masked_result(verdict)) is not None:
+            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+            output |= {"decision": "block", "reason": f"{_MASKED_RESULT}\n{text}\n{verdict.message}".strip()}
+        elif verdict.action >= Action.ASK and not self.after_call:
             output |= {"decision": "block", "reason": verdict.message}
         elif verdict.message and takes_context:
             specific["additionalContext"] = verdict.message

@@ -153,6 +153,8 @@ class Outcome(Record):
     output: str = ""
     running: bool = False
     hides_failure: bool = False  # the host saw a failure behind a zero exit status
+    shown: str = ""  # all the text of the call's result, whatever the tool
+    is_final: bool = False  # the host has no way to replace that
 
 
 class Origin(Record):

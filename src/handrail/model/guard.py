@@ -18,7 +18,7 @@ from handrail.model.events import (
 )
 from handrail.model.record import Record
 from handrail.model.settings import GuardSettings, Policy
-from handrail.model.verdicts import Finding, Notice, Remember, Reminder
+from handrail.model.verdicts import Finding, Mask, Notice, Remember, Reminder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from handrail.model.views import Views
 
 
-Results = Iterator[Finding | Notice | Remember | Reminder]
+Results = Iterator[Finding | Mask | Notice | Remember | Reminder]
 
 ON_DISK = (BeforeCall, AfterCall, BackgroundEnd, TurnEnd)  # the events that come with what has changed on disk
 
@@ -41,6 +41,7 @@ class Trial(Record):
     plant: tuple[str, str] | None = None  # a file and its text, written before the last event, in a scratch project
     given: tuple[str, str] | None = None  # the same, but written before the first
     is_example: bool = False  # it tries a row of data, so the engine judges it in an empty folder, without the hook
+    at_most: str = "block"  # as in a finding
     hides: str = ""  # text that the reply must replace
 
     @classmethod

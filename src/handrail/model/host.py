@@ -45,6 +45,7 @@ class Host(Record, kw_only=True):
 
     ticks: int = 1  # in a second of a handler's timeout
     has_comments: bool = False  # in its hook file
+    replaces_output: bool = False  # of a call, and without making it look refused
     has_sandbox: bool = False  # that `init --sandbox` can set up
 
     def marks(self, env: Environment) -> bool:

@@ -242,7 +242,8 @@ class Policy(Table):
     guards: dict[str, ConfiguredGuard] = setting({})  # with each rule and gate, as `rule.NAME` and `gate.NAME`
     protected: Patterns = ()  # what the watch keeps copies of
     capped: Limits = ()  # and what it only measures
-    derived = ("guards", "protected", "capped")
+    unmasked: Patterns | None = None  # the files whose secrets may be seen; None if nothing is masked
+    derived = ("guards", "protected", "capped", "unmasked")
 
     def is_on(self, guard: str) -> bool:
         return self.guards[guard].mode != "off"

@@ -117,7 +117,7 @@ class Finding(Record):
     remedy: str = ""  # for that change: "note" it for `handrail restore`, "restore" it, or "hold" the former policy
     output: tuple[str, ...] = ()  # lines that a command printed
     if_it_runs: bool = False  # it is beside the point if another guard blocks the call
-    only_warns: bool = False
+    at_most: str = "block"  # the strictest mode that it warrants
 
 
 class Ruling(Record):
@@ -146,6 +146,8 @@ class Mask(Record):
 
     text: str
     mark: str
+    name: str  # of its key, or of its format
+    source: str  # where the value is kept, if that is known
 
     def __repr__(self) -> str:
         return self.mark

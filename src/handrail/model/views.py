@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from handrail.model.events import FileChange, Origin, Script, Task
 from handrail.model.record import Generic, Record, T
-from handrail.model.verdicts import GateResult, Observed, Remember, Stake, Turn
+from handrail.model.verdicts import GateResult, Mask, Observed, Remember, Stake, Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,6 +62,21 @@ class Files:
     def script(self, command: str, cwd: str) -> Script:
         """What a command line would run and change among these files."""
         return Script((), (), complete=False)
+
+
+class Secrets:
+    """Those that are kept on this machine, and any of a known format."""
+
+    def masks_for(self, text: str, files: Sequence[str] = ()) -> list[Mask]:
+        """For the values in a text, which may come from these files."""
+        return []
+
+    def is_source(self, path: str) -> bool:
+        """Whether it is the kind of file that keeps some."""
+        return False
+
+    def names(self) -> set[str]:
+        return set()
 
 
 class Repository:
@@ -137,6 +154,9 @@ class Hooks:
         """Whether `init` is on record as having hooked the host."""
         return False
 
+    def replaces_output(self) -> bool:
+        return True
+
     def agent_markers(self) -> tuple[str, ...]:
         """The variables by which git's hook knows an agent's shell."""
         return ()
@@ -172,6 +192,7 @@ class Views(Record):
     tasks: Tasks = Tasks()
     hooks: Hooks = Hooks()
     memory: Memory = Memory()
+    secrets: Secrets = Secrets()
     observed: tuple[Observed, ...] = ()  # what has changed on disk
     stakes: tuple[Stake, ...] | None = None  # what the call would destroy; None where the tree cannot be looked at
     gates: tuple[GateResult, ...] = ()  # those that this event had to pass

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from handrail.model.events import BeforeCall, Call, Command
+from handrail.model.events import BeforeCall, Call
 from handrail.model.record import Record
 from handrail.model.views import Views
 from handrail.packs.carriers import Run, runs_in
@@ -18,7 +18,7 @@ class Harm(Record):
     name: str  # of its rule
     rule: Rule
     evidence: str
-    command: Command | None = None
+    argv: tuple[str, ...] = ()
 
 
 def harms_of(event: BeforeCall, packs: Iterable[str], views: Views) -> Iterator[Harm]:
@@ -29,9 +29,8 @@ def harms_of(event: BeforeCall, packs: Iterable[str], views: Views) -> Iterator[
             for effect in (each for each in call.effects if each.kind == rule.reader):
                 yield Harm(name, rule, f"it writes over {effect.name}")
             for run in (each for each in runs if rule.is_for(each.command.program)):
-                yield from (
-                    Harm(name, rule, evidence, run.command) for evidence in _evidence(run, rule, pack, call, views)
-                )
+                for evidence in _evidence(run, rule, pack, call, views):
+                    yield Harm(name, rule, evidence, run.command.argv)
 
 
 def _evidence(run: Run, rule: Rule, pack: Pack, call: Call, views: Views) -> Iterator[str]:

@@ -33,7 +33,8 @@ class Reading(Record):
         """As the line will have left it."""
         path, files = self.path(name), self.views.files
         written = [change.new_text for change in self.call.changes if change.path == path and change.new_text]
-        return "\n".join(written) or (files.read(path) if files.size(path) < _MAX_BYTES else "") or ""
+        text = "\n".join(written) or (files.read(path) if files.size(path) < _MAX_BYTES else "") or ""
+        return text.removeprefix("\ufeff")
 
 
 def _fed(reading: Reading, find: Callable[[str], Iterator[tuple[str, str]]], words: list[Word]) -> Iterator[Match]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, cast
 
-from handrail.guards import context_cap, protect
+from handrail.guards import context_cap, protect, secrets
 from handrail.model.codec import as_plain, decode
 from handrail.model.context import Environment
 from handrail.model.guard import load_guard
@@ -64,10 +64,12 @@ def _compile(tables: Json, text: str = "", path: str = "") -> Policy:
         for name, table in named.items() if guard.named else [(guard.name, plain[guard.name])]:
             configured[name] = ConfiguredGuard(source, events, guard.needs, table["mode"], table)
     policy = policy.replace(guards=configured)
+    secrecy = policy.settings("secrets", secrets.Settings)
     return policy.replace(
         guards={name: _derive(name, policy) for name in configured},
         protected=policy.settings("protect", protect.Settings).paths if policy.is_on("protect") else (),
         capped=policy.settings("context_cap", context_cap.Settings).limits if policy.is_on("context_cap") else (),
+        unmasked=secrecy.allow if secrecy.mask and policy.is_on("secrets") else None,
     )
 
 

@@ -53,7 +53,7 @@ def prove_guards(setup: Setup, wiring: Wiring, names: list[str]) -> Iterator[Pro
 
 
 def _run_trial(trial: Trial, guard: str, mode: str, stage: Stage) -> TrialResult | None:
-    event = trial.events[-1]
+    event, mode = trial.events[-1], trial.at_most if mode == "block" else mode
     try:
         verdict = stage.judge(event) if trial.is_example else stage.rehearse(trial.events, trial.plant, trial.given)
         fault = (

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from handrail.model.events import Origin
 from handrail.model.record import Record
-from handrail.repo.files import locate, read_text
+from handrail.repo.files import fingerprint, locate, read_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,10 @@ class Project(Record):
     @property
     def waivers_file(self) -> str:
         return os.path.join(self.state_dir, "waivers.json")
+
+    def watch_stem(self, worktree: str) -> str:
+        """How the names of the watch's files for a worktree begin, below the state folder."""
+        return f"watch/{fingerprint(worktree):08x}"
 
     def hook_folders(self) -> list[str]:
         """Where git's hooks are. Husky's generated ones, in `.husky/_`, run the scripts in the folder above."""

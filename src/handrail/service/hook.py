@@ -25,7 +25,6 @@ from handrail.text.wording import describe, printable, render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from handrail.service.journal import Journal
     from handrail.service.watch import Watch
 
 
@@ -99,7 +98,7 @@ def _decide(event: Event, payload: Payload, context: Context, hooks: HostHooks, 
     return strictest.replace(notices=call.notices + pushes.notices, errors=call.errors + pushes.errors)
 
 
-def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks, journal: Journal) -> Request:
+def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks, journal: StoredJournal) -> Request:
     env, project, now = context.env, context.project, context.now()
     # A rehearsal must not copy or restore the user's files, or run their gates.
     is_rehearsal = bool(env.get(STATE_DIR_VARIABLE))
@@ -111,6 +110,7 @@ def _request(event: Event, payload: Payload, context: Context, hooks: HostHooks,
     own = context if began_in == project.root else context.at(began_in)
     files, tasks = DiskFiles(context, hooks, watch), ProjectTasks(own, payload.tasks())
     views = Views(project, now, own.top, files, GitRepository(own, context), tasks, hooks)
+    views = views.replace(secrets=journal.secrets)
 
     def gate_seconds() -> float:
         patience = hooks.seconds_at_turn_end()

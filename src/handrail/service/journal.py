@@ -11,6 +11,7 @@ from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Event, O
 from handrail.model.record import Record, T
 from handrail.model.verdicts import Entry, Outdated, Remember
 from handrail.model.views import Key, Memory
+from handrail.service.views import MachineSecrets
 from handrail.store.database import Store, StoreError
 from handrail.text.wording import printable
 
@@ -62,7 +63,7 @@ class StoredJournal(Journal):
 
     def __init__(self, context: Context, *, is_sign_of_life: bool = False) -> None:
         self._context, self._is_sign_of_life = context, is_sign_of_life
-        self._store = Store(context.project.state_dir)
+        self._store, self.secrets = Store(context.project.state_dir), MachineSecrets(context)
         self._read: dict[Slot, tuple[str | None, Any]] = {}  # each as text and as a value
 
     def recall(self, origin: Origin, key: Key[T]) -> T | None:
@@ -89,6 +90,7 @@ class StoredJournal(Journal):
         try:
             if not (texts or entries or (self._is_sign_of_life and now - (store.last_event() or 0) > _MARK_SECONDS)):
                 return  # most events leave nothing, and need not wait for the disk
+            texts, entries = self._without_secrets(texts, entries)
             store.begin()
             if not insist and any(store.recall(slot) != read[slot][0] for slot in texts if slot in read):
                 store.roll_back()
@@ -102,11 +104,22 @@ class StoredJournal(Journal):
             if self._is_sign_of_life:
                 store.mark_event(now)
             store.commit()
-        except StoreError as error:
+        except (StoreError, OSError) as error:
             self._fail(error)
 
     def close(self) -> None:
         self._store.close()
+
+    def _without_secrets(
+        self, texts: dict[Slot, str], entries: Sequence[Entry]
+    ) -> tuple[dict[Slot, str], Sequence[Entry]]:
+        from handrail.masking.marks import masked
+
+        prose = (text for entry in entries for text in (entry.message, entry.subject))
+        masks = self.secrets.masks_for("\n".join((*texts.values(), *prose)))
+        return {slot: masked(text, masks) for slot, text in texts.items()}, [
+            each.replace(message=masked(each.message, masks), subject=masked(each.subject, masks)) for each in entries
+        ]
 
     def _decode(self, key: Key[T], text: str | None) -> T:
         faults: list[str] = []
@@ -120,7 +133,7 @@ class StoredJournal(Journal):
             )
         return value
 
-    def _fail(self, error: StoreError) -> None:
+    def _fail(self, error: Exception) -> None:
         self.failure, self._read = self.failure or str(error), {}
 
 

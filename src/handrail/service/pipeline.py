@@ -78,7 +78,21 @@ def decide(request: Request) -> Verdict:
                 request.journal.commit(Event(event.origin), (), receipt[1:], insist=True)
     if request.watch and request.watch.failure:
         errors.add(request.watch.failure)
+    if verdict.message or verdict.notices:
+        with errors.shield("masking the answer"):
+            verdict = _without_secrets(verdict, views)
     return verdict.replace(errors=request.journal.log_errors(views.now, event.origin, errors.messages))
+
+
+def _without_secrets(verdict: Verdict, views: Views) -> Verdict:
+    from handrail.masking.marks import masked
+
+    masks = views.secrets.masks_for("\n".join((verdict.message, *verdict.notices)))
+    return verdict.replace(
+        message=masked(verdict.message, masks),
+        notices=tuple(masked(notice, masks) for notice in verdict.notices),
+        rulings=tuple(ruling.replace(message=masked(ruling.message, masks)) for ruling in verdict.rulings),
+    )
 
 
 def _gather(request: Request, errors: Errors) -> tuple[Event, Views]:

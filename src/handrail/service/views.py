@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 
 from handrail.hosts import HOSTS
@@ -11,7 +11,8 @@ from handrail.hosts.registry import adapter_for, host_named
 from handrail.model.context import Context
 from handrail.model.events import Origin, Script, Task
 from handrail.model.host import Host
-from handrail.model.views import Files, Hooks, Repository, Tasks, Views
+from handrail.model.verdicts import Mask
+from handrail.model.views import Files, Hooks, Repository, Secrets, Tasks, Views
 from handrail.repo.files import expand_home, kind_of, read_text
 from handrail.repo.project import CLUTTER
 
@@ -26,10 +27,9 @@ if TYPE_CHECKING:
 def disk_views(context: Context, hooks: Hooks | None = None) -> Views:
     """By default with the hooks of the project's first host."""
     hooks = hooks or HostHooks(context, first_installed(context))
-    files = DiskFiles(context, hooks)
-    return Views(
-        context.project, context.now(), context.top, files, GitRepository(context), ProjectTasks(context), hooks
-    )
+    files, repository, tasks = DiskFiles(context, hooks), GitRepository(context), ProjectTasks(context)
+    views = Views(context.project, context.now(), context.top, files, repository, tasks, hooks)
+    return views.replace(secrets=MachineSecrets(context))
 
 
 def waivers_of(context: Context) -> Callable[[str, str | None], bool]:
@@ -82,6 +82,28 @@ class DiskFiles(Files):
         from handrail.service.watch import survey_of
 
         return survey_of(self._context, self._hooks).expand().trail.files
+
+
+class MachineSecrets(Secrets):
+    """Most events have no need of them, and so do not pay for the import."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def masks_for(self, text: str, files: Sequence[str] = ()) -> list[Mask]:
+        return self._known.masks_for(text, files) if text else []
+
+    def is_source(self, path: str) -> bool:
+        return self._known.is_source(path)
+
+    def names(self) -> set[str]:
+        return self._known.names()
+
+    @cached_property
+    def _known(self) -> Secrets:
+        from handrail.masking.known import KnownSecrets
+
+        return KnownSecrets(self._context)
 
 
 class GitRepository(Repository):
@@ -208,6 +230,9 @@ class HostHooks(Hooks):
 
     def was_installed(self) -> bool:
         return self._setup.was_installed()
+
+    def replaces_output(self) -> bool:
+        return self._host.replaces_output
 
     def agent_markers(self) -> tuple[str, ...]:
         return self._context.agent_markers()

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Mapping
 from handrail.model.context import Environment
 from handrail.model.record import EMPTY, Record
 from handrail.model.verdicts import Observed, Version
-from handrail.repo.files import fingerprint
 from handrail.repo.project import Project
 from handrail.store.documents import Document, Lock
 from handrail.watch.backups import signature
@@ -75,7 +74,7 @@ class Ledger:
 
     def __init__(self, project: Project, env: Environment, top: str, backups: Backups) -> None:
         self.backups, self._top, self._env, self._state_dir = backups, top, env, project.state_dir
-        self._stem = f"watch/{fingerprint(top):08x}"
+        self._stem = project.watch_stem(top)
         self._manifest = Document(project.state_dir, f"{self._stem}.manifest.json", _Manifest, env)
         self._activity = Document(project.state_dir, f"{self._stem}.activity.json", _Activity, env)
         self._trail = Document(project.state_dir, f"{self._stem}.trail.json", SavedTrail, env, disposable=True)

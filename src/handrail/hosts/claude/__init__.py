@@ -40,5 +40,6 @@ HOST = Host(
     after_call=("PostToolUse", "PostToolUseFailure"),
     turn_end="Stop",
     tools=("Bash", "Write", "Edit"),
+    replaces_output=True,
     has_sandbox=True,
 )

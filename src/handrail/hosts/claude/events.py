@@ -50,7 +50,10 @@ class HostPayload(Payload):
         return SessionTasks(self.origin.session, self.optional("transcript_path"), self.env)
 
     def reply(self, verdict: Verdict) -> Reply:
-        return render(verdict, self.name)
+        return render(verdict, self.name, self.masked_result(verdict))
+
+    def result(self) -> object:
+        return self.payload.get("error" if self.name == "PostToolUseFailure" else "tool_response")
 
     def _event(self, memory: Memory) -> Event | None:
         if self.before_call:
@@ -69,7 +72,7 @@ class HostPayload(Payload):
             case "PostToolUseFailure":
                 ok = None if self.payload.get("is_interrupt") else False
                 output = re.sub(r"\AExit code \d+\n?", "", self.optional("error"))
-                return AfterCall(self.origin, self._call(), Outcome(ok, output))
+                return AfterCall(self.origin, self._call(), Outcome(ok, output, is_final=True))
             case "ConfigChange" if self.optional("source").endswith("_settings"):
                 return SettingsChange(self.origin, self.optional("file_path"))
             case "Stop":

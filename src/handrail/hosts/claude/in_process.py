@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from handrail.hosts.claude.replies import as_json
+from handrail.hosts.results import masked_in
 from handrail.model.record import Json
 from handrail.model.verdicts import Action, Verdict
 
@@ -45,4 +46,5 @@ class Sessions:
         verdict = self._decide(payload)
         message = "\n".join(filter(None, (verdict.message, briefing.message)))
         notices = (*briefing.notices, *verdict.notices)
-        return as_json(Verdict(Action(max(verdict.action, briefing.action)), message, notices), name)
+        result = masked_in(payload.get("tool_response"), verdict.masks) if verdict.masks else None
+        return as_json(Verdict(Action(max(verdict.action, briefing.action)), message, notices), name, result)

@@ -27,7 +27,7 @@ def read_answer(answer: Answer, event: Event) -> Verdict:
         return verdict.replace(action=Action.BLOCK, message=answer.stderr)
     if specific.get("permissionDecision") == "ask":
         return verdict.replace(action=Action.ASK, message=specific["permissionDecisionReason"])
-    return verdict
+    return verdict.replace(output=str(specific.get("updatedToolOutput", "")))
 
 
 def payload_for(event: Event) -> Json:

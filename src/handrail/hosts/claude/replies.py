@@ -12,16 +12,20 @@ from handrail.model.verdicts import Action, Reply, Verdict
 _WITHOUT_CONTEXT = ("Stop", "SubagentStop", "ConfigChange", "PreSkillShellCommand")
 
 
-def render(verdict: Verdict, event_name: str) -> Reply:
+def render(verdict: Verdict, event_name: str, result: object = None) -> Reply:
     """A pass prints nothing: answering "allow" would skip the user's own permission prompt."""
+    if result is not None:
+        return Reply(0, json.dumps(as_json(verdict, event_name, result)) + "\n")
     output = _output(verdict, event_name)
     stdout = json.dumps(output) + "\n" if output else ""
     return Reply(2, stdout, verdict.message + "\n") if verdict.action is Action.BLOCK else Reply(0, stdout)
 
 
-def as_json(verdict: Verdict, event_name: str) -> Json:
-    """For a callback, which has no exit status."""
+def as_json(verdict: Verdict, event_name: str, result: object = None) -> Json:
+    """With no use of the exit status. `result` takes the place of the call's."""
     output = _output(verdict, event_name)
+    if result is not None:
+        output.setdefault("hookSpecificOutput", {"hookEventName": event_name})["updatedToolOutput"] = result
     if verdict.action is not Action.BLOCK:
         return output
     if event_name != "PreToolUse":

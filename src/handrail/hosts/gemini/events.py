@@ -60,6 +60,10 @@ class HostPayload(Payload):
         rewritten = {"tool_input": self.tool()[1] | {"command": self._rewritten}} if self._rewritten else {}
         return self._json_reply(verdict, self.name in ("SessionStart", "BeforeAgent", "AfterTool"), **rewritten)
 
+    def result(self) -> object:
+        response = self.payload.get("tool_response")
+        return response.get("llmContent") or response.get("error") if isinstance(response, dict) else None
+
     def _event(self, memory: Memory) -> Event | None:
         match self.name:
             case "BeforeTool":
