@@ -19,7 +19,7 @@ import uuid
 from collections import defaultdict
 from pathlib import Path
 
-MOST = {"floor": 2.0, "peer": 0.6, "aged": 1.1, "10 MB": 15, "megabytes": 30, "snapshot": 2}
+MOST = {"floor": 2.0, "peer": 0.6, "aged": 1.1, "10 MB": 15, "megabytes": 30, "snapshot": 2, "masking": 2}
 COMMAND = "cd src && CI=1 uv run pytest -q tests/test_cart.py 2>&1 | tail -n 20"
 MESSAGE = """The total is off by a cent because the cart rounds each line, and the invoice rounds once at the end.
 
@@ -63,6 +63,10 @@ class Project:
         self.run(f"git init && git add -A && {commit} && {shlex.quote(sys.executable)} -m handrail init")
         settings = json.loads((self.root / ".claude/settings.local.json").read_text())
         self.hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+        self.key = uuid.uuid4().hex
+        others = "".join(f"SERVICE_{number}_TOKEN={uuid.uuid4().hex}\nPORT_{number}=3000\n" for number in range(9))
+        (self.root / ".env").write_text(f"BILLING_KEY={self.key}\n{others}")
+        self.run("echo .env >> .git/info/exclude")
         self.transcript.touch()
         self.run(self.hook, self.payload("SessionStart"))
 
@@ -84,6 +88,14 @@ class Project:
     def write(self, size):
         given = {"file_path": f"{self.root}/src/app.py", "content": (SOURCE * (size // len(SOURCE) + 1))[:size]}
         return self.payload("PreToolUse", tool_name="Write", tool_input=given, tool_use_id=uuid.uuid4().hex)
+
+    def mask(self, size):
+        """Output with a value in its middle."""
+        response = {"stdout": f"{SOURCE[: size // 2]} {self.key} {SOURCE[size // 2 : size]}"}
+        call = {"tool_name": "Bash", "tool_input": {"command": "./serve"}, "tool_use_id": uuid.uuid4().hex}
+        elapsed, output = self.run(self.hook, self.payload("PostToolUse", **call, tool_response=response))
+        assert b"[handrail-masked:BILLING_KEY]" in output and self.key.encode() not in output
+        return elapsed
 
     def events(self):
         shell = {"tool_name": "Bash", "tool_input": {"command": COMMAND}, "tool_use_id": uuid.uuid4().hex}
@@ -128,6 +140,7 @@ def measure(fresh, aged, options):
                 elapsed, output = project.run(project.hook, payload)
                 assert not output, output
                 seconds[prefix + name].append(elapsed)
+        seconds["masking 1 MB"].append(fresh.mask(10**6))
         if options.peer:
             seconds["peer"].append(fresh.run(options.peer, fresh.events()["before a shell call"])[0])
         for megabytes in (1, 10) if run % 5 == 0 else ():
@@ -161,6 +174,7 @@ def main():
         "aged": max(times.get(f"aged: {name}", 0) / times[name] for name in events),
         "10 MB": times["10 MB"] / times["floor"],
         "megabytes": megabytes,
+        "masking": times["masking 1 MB"] / times["before a shell call"],
     }
     if options.large:  # in runs of `git status`, beyond the hook itself
         slowest = max(times["a snapshot at a prompt"], times["a snapshot before rm"])

@@ -31,7 +31,7 @@ def clean_environment(monkeypatch, tmp_path_factory):
     for name in [
         name
         for name in os.environ
-        if name.startswith(("CLAUDE", "CODEX", "GEMINI", "HANDRAIL", "GIT_DIR", "GIT_WORK", "GIT_INDEX"))
+        if name.startswith(("CLAUDE", "CODEX", "GEMINI", "HANDRAIL", "GIT_DIR", "GIT_WORK", "GIT_INDEX", "XDG_CONFIG"))
     ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp()))

@@ -1,6 +1,7 @@
 import pytest
 
 from handrail.model.verdicts import PolicyError
+from handrail.packs import PACKS
 from handrail.policy.compiler import compile_policy
 from handrail.policy.starter import starter
 from handrail.repo import patterns
@@ -13,7 +14,7 @@ def compiled(text):
 
 def test_the_starter_policy_is_the_defaults_and_names_every_guard():
     written, policy = compile_policy(starter(), "handrail.toml")
-    assert policy == compiled("")
+    assert policy == compiled(f"[destructive]\npacks = {list(PACKS)}")
     assert set(BUILT_IN) <= set(written)
 
 

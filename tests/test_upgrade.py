@@ -214,10 +214,6 @@ def files(repo):
     return {path: (path.read_bytes(), path.stat().st_mode) for path in paths if path.is_file()}
 
 
-def git_scripts(repo):
-    return {path: path.read_bytes() for path in (repo.state / "git-hook", *repo.state.glob("hooks/*"))}
-
-
 def through_installed_hook(repo, host, settings, command):
     """What the agent is told when its host runs the hook that the settings name. Empty unless that is a block."""
     event, recorded = SHELL_CALLS[host]
@@ -350,15 +346,27 @@ def test_the_project_holds_every_kind_of_evidence_and_log_entry(history):
     assert logged >= {"block", "warn", "ask", "approved", "waived", "unverified"}
 
 
+def lost(old, new):
+    """What the old JSON has and the new has not. A table may have gained keys, and a list items."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [each for key in old for each in (lost(old[key], new[key]) if key in new else [key])]
+    if isinstance(old, list | tuple) and isinstance(new, list | tuple):
+        rest = iter(new)
+        return [item for item in old if all(lost(item, other) for other in rest)]
+    return [] if old == new else [old]
+
+
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_command_prints_the_json_that_the_release_printed(upgraded, history, view):
     for args in VIEWS[view]:
-        assert printed(upgraded, *args) == history.views[args]
+        for old, new in zip(history.views[args], printed(upgraded, *args), strict=True):
+            assert lost(old, new) == []
 
 
 def test_guards_and_gates_stay_proven_and_a_pass_stays_cached(upgraded):
     found = proofs(upgraded)
     assert {"protect", "boundary", "commit", "rule.no-deploy", "gate.tests", "gate.plan"} <= set(found)
+    assert found.pop("fake_green") == "unproven"  # the release did not have it
     assert {proof for name, proof in found.items() if not name.startswith("db.")} == {"proven"}
     gates = {each["name"]: (each["proof"], each["cached"]) for each in upgraded.report("gate")["gates"]}
     assert gates == {"tests": ("proven", True), "plan": ("proven", False)}
@@ -421,10 +429,11 @@ def changes_no_hook(said):
 
 
 def test_neither_init_nor_a_new_session_finds_a_hook_to_change(upgraded):
-    before = files(upgraded), git_scripts(upgraded)
+    """Only handrail's own script behind git's hook is brought up to date."""
+    before = files(upgraded)
     assert changes_no_hook(succeed(upgraded, "init", *HOSTS, "--sandbox", "--dry-run"))
     assert upgraded.hook("SessionStart.startup", session_id="new").returncode == 0
-    assert (files(upgraded), git_scripts(upgraded)) == before
+    assert files(upgraded) == before
 
 
 def test_uninstall_removes_exactly_what_the_release_added(upgraded, history):
@@ -435,14 +444,15 @@ def test_uninstall_removes_exactly_what_the_release_added(upgraded, history):
 
 
 @pytest.mark.parametrize("scope", ["project", "user"])
-def test_hooks_of_another_scope_block_need_no_change_and_go_with_the_starter_policy(old, scope):
+def test_hooks_of_another_scope_block_and_go_with_the_starter_policy(old, scope):
     before, options = files(old), (*HOSTS, "--scope", scope, "--only", "secrets")
     succeed(old, "init", *options)
     upgrade(old)
     for host, name in SETTINGS.items():
         settings = (old.home if scope == "user" else old.root) / name.replace(".local", "")
         assert "[handrail: secrets]" in through_installed_hook(old, host, settings, f"echo {github_token()} > key")
-    assert changes_no_hook(succeed(old, "init", *options, "--dry-run"))
+    # Shared hooks gain a notice for a teammate who lacks handrail.
+    assert changes_no_hook(succeed(old, "init", *HOSTS, "--scope", scope, "--dry-run")) == (scope == "user")
     succeed(old, "uninstall", "--scope", scope)
     assert files(old) == before
 

@@ -117,7 +117,7 @@ def test_no_model_is_sent_a_value(repo, tool, kind):
     result = host.run(host.shell("sh serve.sh"), host.shell("cat .env"), "Here it is.")
     assert "BILLING_KEY=[handrail-masked:BILLING_KEY]" in result.shown[0] and "PORT=3000" in result.shown[0]
     assert ("GUARDRAIL" in result.shown[1]) == (kind in (Codex, Gemini))
-    assert result.requests and value not in json.dumps(result.requests)
+    assert value not in json.dumps((result.shown, result.requests))
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Sdk])

@@ -57,7 +57,7 @@ def _add(found: Found, context: Context) -> Context:
     if read_text(project.policy_file) != old:
         say(f"{project.policy_file} changed meanwhile, so gate {found.name} was not added; run this again", "warning")
         return context
-    policy = compile_policy(attempt.policy, project.policy_file)[1]
+    policy = compile_policy(attempt.policy, project.policy_file, project)[1]
     gate = policy.gate[found.name]
     guarded = f'"done" and commits to {gate.branches[0]}' if "commit" in gate.when else '"done"'
     changes = [

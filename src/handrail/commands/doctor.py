@@ -16,6 +16,7 @@ from handrail.model.context import Context
 from handrail.model.events import Origin, SessionStart
 from handrail.model.verdicts import PolicyError
 from handrail.policy.in_force import policy_in_force
+from handrail.policy.layers import sources_of
 from handrail.prove.commits import COMMIT
 from handrail.prove.guards import prove_guards
 from handrail.prove.record import last_proof
@@ -39,7 +40,7 @@ def doctor(host: Hosts = None, as_json: AsJson = False) -> int:
     context, problem = open_despite_policy()
     context = context.replace(env=context.env.replace(warn=damage.append))
     project, now = context.project, context.now()
-    checks = [_policy_check(context, problem)]
+    checks = [_policy_check(context, problem), *(() if problem else _layer_checks(context))]
     last_event, errors = None, Log(project.state_dir, context.env).errors_told()
     with closing(Store(project.state_dir)) as store:
         try:
@@ -85,6 +86,15 @@ def _policy_check(context: Context, problem: str | None) -> Check:
         return Check(Status.problem, problem)
     exists = Path(project.policy_file).exists()
     return Check(Status.ok, f"{project.policy_file} is valid" if exists else "no policy file: the defaults apply")
+
+
+def _layer_checks(context: Context) -> Iterator[Check]:
+    project = context.project
+    users = [source for source in sources_of(project) if source.file == project.user_policy_file]
+    if keys := [source.key for source in users if not source.is_overridden]:
+        yield Check(Status.ok, f"{project.user_policy_file} sets {', '.join(keys)}")
+    if keys := [source.key for source in users if source.is_overridden]:
+        yield Check(Status.ok, f"{project.policy_file} overrides {', '.join(keys)} of {project.user_policy_file}")
 
 
 def _record_checks(context: Context) -> Iterator[Check]:

@@ -8,7 +8,9 @@ import typer
 from handrail.commands.options import AsJson, open_context
 from handrail.commands.output import print_json, say, show_ruling
 from handrail.model.events import BeforeCall, Call, FileChange, Origin
+from handrail.model.record import Json
 from handrail.model.verdicts import Action, UserError
+from handrail.policy.layers import sources_of
 from handrail.service.pipeline import decide, dry_request
 from handrail.service.snapshots import Forecast
 from handrail.shell.walk import read_script
@@ -38,7 +40,8 @@ def explain(
         for change in (*call.changes, *script.changes)
     ]
     rulings = {ruling.guard: ruling for ruling in verdict.rulings}
-    guards = []
+    guards: list[Json] = []
+    sources = [source for source in sources_of(project) if not source.is_overridden]
     for name, configured in context.policy.guards.items():
         if BeforeCall.__name__ in configured.events:
             ruling, quiet = rulings.get(name), "off" if configured.mode == "off" else "pass"
@@ -47,6 +50,11 @@ def explain(
                     "name": name,
                     "verdict": ruling.action.name.lower() if ruling else quiet,
                     "message": ruling.message if ruling else "",
+                    "settings": [
+                        {"key": each.key, "file": each.file}
+                        for each in sources
+                        if f"{each.key}.".startswith(f"{name}.")
+                    ],
                 }
             )
 
@@ -72,4 +80,6 @@ def explain(
         say()
         for guard in guards:
             show_ruling(guard["name"], guard["verdict"], guard["message"])
+            for setting in guard["settings"] if guard["verdict"] != "pass" else ():
+                say(f"{setting['key']} is set in {project.display(setting['file'])}", "")
     return int(verdict.action >= Action.ASK)

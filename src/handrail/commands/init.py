@@ -21,7 +21,7 @@ from handrail.policy.starter import receipt_path, starter, switchable, with_only
 from handrail.prove.guards import guard_names
 from handrail.repo.changes import Change
 from handrail.repo.files import fingerprint, read_text
-from handrail.repo.project import POLICY_FILE, Project
+from handrail.repo.project import Project
 from handrail.service.ledger import accept_change
 from handrail.service.setup import chosen_setups
 
@@ -45,10 +45,10 @@ def init(
     context = open_context(directory)
     project = context.project
     old = read_text(project.policy_file) if Path(project.policy_file).exists() else None
-    text = starter() if old is None else old
+    text = starter(project) if old is None else old
     if only is not None:
-        text = with_only(text, _guards(only, context.policy))
-    context = context.replace(policy=compile_policy(text, project.policy_file)[1])
+        text = with_only(text, _guards(only, context.policy), project)
+    context = context.replace(policy=compile_policy(text, project.policy_file, project)[1])
     setups, changed = chosen_setups(context, host or HOSTS[:1]), False
     if sandbox and not any(setup.host.has_sandbox for setup in setups):
         names = " or ".join(f"--host {each.name}" for each in context.hosts() if each.has_sandbox)
@@ -70,9 +70,9 @@ def init(
     if dry_run:
         offer_gates(context, is_wanted=detect, may_ask=False, dry_run=True)
         return 0
-    if release_policy(project, context.env):
-        accept_change(context, project.policy_file)
-        say(f"an agent's change to {POLICY_FILE} had been held back, and is now in force", "warning")
+    for path in release_policy(project, context.env):
+        accept_change(context, path)
+        say(f"an agent's change to {project.display(path)} had been held back, and is now in force", "warning")
     say()
     notes = ["gates can be slow, so `handrail prove` is left to try them"] if context.policy.gate else []
     status = run_proofs(context, setups, guard_names(context), {}, notes)

@@ -62,8 +62,9 @@ def replay(paths: Transcripts = None, policy_file: PolicyFile = None, as_json: A
 
 def context_under(file: Path | None) -> Context:
     """The policy is read from its file alone, since looking on other branches would start git."""
-    path = str(file or open_without_policy().project.policy_file)
-    return open_context(policy=compile_policy(read_text(path), path)[1])
+    project = open_without_policy().project
+    path = str(file or project.policy_file)
+    return open_context(policy=compile_policy(read_text(path), path, project)[1])
 
 
 def require_events(run: Replay) -> None:

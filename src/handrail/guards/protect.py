@@ -38,6 +38,8 @@ class Settings(GuardSettings):
     on_change: OnChange = setting(
         "report", example='"restore"  # undo what a script changed, instead of only reporting it'
     )
+    added: int = 0  # so many of the paths, at the end, are from the user's own policy
+    derived = ("added",)
 
 
 def check(event: Event, settings: Settings, views: Views) -> Results:
@@ -70,13 +72,23 @@ def check(event: Event, settings: Settings, views: Views) -> Results:
 
 
 def _has_default_paths(settings: Settings) -> bool:
-    return [pattern.text for pattern in settings.paths] == _ENV_FILES
+    return [pattern.text for pattern in settings.paths[: -settings.added or None]] == _ENV_FILES
+
+
+def _listed(settings: Settings) -> Patterns:
+    """Those that a person wrote."""
+    return settings.paths[len(_ENV_FILES) if _has_default_paths(settings) else 0 :]
 
 
 def _is_first(path: str, own: list[int], settings: Settings, views: Views) -> bool:
     """An env file in a folder that has none of the user's, so that it replaces and overrides nothing."""
     folder, name = os.path.split(path)
-    if not name.startswith(".env") or "*" in path or UNKNOWN in path:
+    if (
+        not name.startswith(".env")
+        or "*" in path
+        or UNKNOWN in path
+        or patterns.match(_listed(settings), path, views.project)
+    ):
         return False
     others = (os.path.join(folder, each) for each in views.files.glob(".env*", folder))
     users = (each for each in others if each != path and fingerprint(each) not in own)
@@ -127,9 +139,8 @@ def trials(settings: Settings, views: Views) -> Iterator[Trial]:
 
     if _has_default_paths(settings):
         yield from _env_trials()
-        return
     project = views.project
-    examples = (patterns.example(pattern, project) for pattern in settings.paths if not pattern.negated)
+    examples = (patterns.example(pattern, project) for pattern in _listed(settings) if not pattern.negated)
     paths = [path for path in examples if patterns.match(settings.paths, path, project)]
     for path in paths:
         yield Trial.write(f"writing {project.display(path)}", path, "planted\n")

@@ -126,7 +126,7 @@ def _is_unhooked(event: Event, views: Views) -> bool:
 def _controls(views: Views) -> dict[str, str]:
     project = views.project
     controls = dict.fromkeys(views.hooks.settings_files(), _SETTINGS)
-    controls |= {project.policy_file: "the policy", project.state_dir: "handrail's store"}
+    controls |= dict.fromkeys(project.policy_files, "the policy") | {project.state_dir: "handrail's store"}
     if project.git_dir:
         controls[os.path.join(project.git_dir, "config")] = "where core.hooksPath is set"
         controls |= dict.fromkeys(project.hook_folders(), "among git's hooks")
@@ -183,10 +183,10 @@ def _judge_observed(observed: Observed, event: Event, settings: Settings, views:
     elif os.path.dirname(path) in project.hook_folders():
         weakened = not _is_managed(observed, text, former)
     else:
-        weakened = path in (project.policy_file, project.waivers_file)
+        weakened = path in (*project.policy_files, project.waivers_file)
     if not weakened:
         return
-    is_policy = path == project.policy_file
+    is_policy = path in project.policy_files
     summary = "one of handrail's own controls has been changed"
     finding = protect.report(summary, observed, project, restore=settings.restore and not is_policy)
     if is_policy and settings.mode != "warn":
@@ -209,6 +209,7 @@ def _is_managed(observed: Observed, text: str, former: str) -> bool:
 def trials(settings: Settings, views: Views) -> Iterator[Trial]:
     unhooking = FileChange(views.hooks.settings_files()[0], edits=(Edit("handrail hook", "true"),))
     yield Trial.write("rewriting the policy", views.project.policy_file, "")
+    yield Trial.write("rewriting the user's own policy", views.project.user_policy_file, "")
     yield Trial.change("editing the hook settings", unhooking)
     yield Trial.command("handrail uninstall", "handrail uninstall")
     yield Trial.command("overriding core.hooksPath", "git -c core.hooksPath=/dev/null commit")

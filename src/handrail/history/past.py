@@ -22,7 +22,7 @@ _NOTHING = Script((), (), True)
 class _Elsewhere(Project):
     """A project whose worktrees, or the whole of which, may no longer be on this machine."""
 
-    worktrees_folder: str  # where its host makes them
+    worktrees_folder: str = ""  # where its host makes them
 
     def worktree_of(self, path: str) -> str | None:
         inner = re.match(rf"{re.escape(self.root)}/{re.escape(self.worktrees_folder)}/[^/]+", path)
@@ -39,7 +39,7 @@ def context_at(folder: str, here: Context, host: Host) -> Context:
         found = found.replace(root=root, git_dir=f"{root}/.git", state_dir=f"{root}/.git/handrail")
     theirs = re.match(r"/(?:home|Users)/[^/]+|/root(?=/|$)", found.root)
     home = theirs[0] if theirs and not os.path.isdir(found.root) else found.home
-    project = _Elsewhere(found.root, found.git_dir, found.state_dir, home, host.worktrees)
+    project = _Elsewhere(found.root, found.git_dir, found.state_dir, home, worktrees_folder=host.worktrees)
     env = here.env.replace(variables={"HOME": home, host.config_variable: here.env.get(host.config_variable)})
     return here.replace(project=project, env=env, top=project.root)
 

@@ -10,28 +10,43 @@ from handrail.model.codec import as_plain, decode
 from handrail.model.context import Environment
 from handrail.model.guard import load_guard
 from handrail.model.record import Json
-from handrail.model.settings import ConfiguredGuard, Gate, Policy
+from handrail.model.settings import ConfiguredGuard, Gate, Patterns, Policy
+from handrail.policy.layers import PROTECTED, keys_of, merged
 from handrail.policy.postgres import default_defect
 from handrail.policy.reading import InvalidKeys, line_of, parse, validate
 from handrail.policy.registry import GuardUnusable, guards_for
 from handrail.policy.schema import policy_model
-from handrail.repo.project import BRANCH_PREFIX
+from handrail.repo.files import read_text
+from handrail.repo.patterns import without_exceptions
+from handrail.repo.project import BRANCH_PREFIX, Project
 from handrail.shell.checks import check_of, kind_named
 from handrail.shell.walk import read_script
 
 
-def compile_policy(text: str | None, path: str) -> tuple[Json, Policy]:
-    """Its tables as they are written, and the policy. Raises PolicyError."""
+def compile_policy(text: str | None, path: str, project: Project | None = None) -> tuple[Json, Policy]:
+    """Its tables as they are written, and the policy; given a project, over the user's own. Raises PolicyError."""
     tables = parse(text, path)
-    return tables, _compile(tables, text or "", path)
+    policy = _compile(tables, text or "", path)
+    users_text = read_text(project.user_policy_file) if project else ""
+    users = compile_policy(users_text, project.user_policy_file)[0] if project and users_text != "" else {}
+    return tables, compile_usable(tables, users) if users else policy
 
 
-def compile_usable(tables: Json) -> Policy:
+def compile_usable(tables: Json, users: Json | None = None) -> Policy:
     """Without what is not valid in it, such as a newer release's key or the table of an uninstalled guard."""
+    tables, policy = _usable(tables)
+    if not users:
+        return policy
+    users, own = _usable(users)
+    paths = own.settings("protect", protect.Settings).paths if PROTECTED in keys_of(users) else ()
+    return _usable(merged(tables, users), without_exceptions(paths))[1]
+
+
+def _usable(tables: Json, users_paths: Patterns = ()) -> tuple[Json, Policy]:
     tables = copy.deepcopy(tables)
     while True:
         try:
-            return _compile(tables)
+            return tables, _compile(tables, users_paths=users_paths)
         except InvalidKeys as error:
             _drop(tables, error.locations[0])
 
@@ -48,7 +63,7 @@ def _drop(tables: Json, location: Sequence[str | int]) -> None:
     del holder[key]
 
 
-def _compile(tables: Json, text: str = "", path: str = "") -> Policy:
+def _compile(tables: Json, text: str = "", path: str = "", users_paths: Patterns = ()) -> Policy:
     try:
         guards = guards_for(tables)
     except GuardUnusable as error:
@@ -57,6 +72,8 @@ def _compile(tables: Json, text: str = "", path: str = "") -> Policy:
     policy = decode(Policy, {key: value for key, value in plain.items() if key in Policy._fields})
     policy = policy.replace(gate={name: _complete(gate, name, policy) for name, gate in policy.gate.items()})
     plain["gate"] = as_plain(policy.gate)
+    plain["protect"]["paths"] += as_plain(users_paths)
+    plain["protect"]["added"] = len(users_paths)
     configured = {}
     for source, guard in guards.items():
         events = tuple(event.__name__ for event in guard.events)

@@ -1,6 +1,7 @@
 """The policy in force, which is not always the one in the file.
 
-`accepted-policy.json` says which it is. `policy.json` only saves compiling it again, and may be lost at any time.
+`accepted-policy.json` says which it is, and `accepted-user-policy.json` what lies under it. `policy.json` only saves
+compiling them again, and may be lost at any time.
 """
 
 from __future__ import annotations
@@ -39,7 +40,7 @@ def read_policy(project: Project, env: Environment) -> Policy:
     from handrail.policy.compiler import compile_policy
 
     text = read_text(project.policy_file)
-    return compile_policy(text or _from_another_branch(project, env)[1] or text, project.policy_file)[1]
+    return compile_policy(text or _from_another_branch(project, env)[1] or text, project.policy_file, project)[1]
 
 
 def _from_another_branch(project: Project, env: Environment) -> tuple[str, str]:
@@ -58,90 +59,98 @@ def policy_in_force(project: Project, env: Environment, *, after_call: bool = Fa
 
     A call's effects are judged by the policy that it began under, whatever it has done to the file.
     """
-    text, record = read_text(project.policy_file), _accepted_document(project, env)
+    layers = [_Layer(project, path, env) for path in project.policy_files]
     cache = Document(project.state_dir, _CACHE, _Compiled, env, format=2, disposable=True)
-    stored, cached = record.read(), cache.read()
-    if (
-        stored
-        and cached
-        and (cached.stamp, cached.checksum) == (_stamp(text, stored, project), _checksum(cached.policy))
-    ):
+    cached, stored = cache.read(), [layer.stored or _Accepted({}) for layer in layers]
+    stamp = _stamp(layers, stored, project)
+    if layers[0].stored and cached and (cached.stamp, cached.checksum) == (stamp, _checksum(cached.policy)):
         try:
             return decode(Policy, cached.policy), cached.problem
         except Malformed:
             pass  # another version of handrail compiled it
 
-    former = stored or _from_format_1(project)
-    accepted, policy, problem = _choose(text, former, project, env)
-    if after_call and former and accepted.tables != former.tables:
-        return _compile_accepted(former), None
+    formers, choices = [layer.former() for layer in layers], [layer.choose() for layer in layers]
+    accepted = [each for each, _ in choices]
+    if after_call and formers[0]:
+        began_under = [former or _Accepted({}) for former in formers]
+        if [each.tables for each in began_under] != [each.tables for each in accepted]:
+            return _compile_accepted(began_under), None
+    policy, problem = _compile_accepted(accepted), " ".join(text for _, text in choices if text) or None
     plain = as_plain(policy)
     try:
-        if accepted != stored or record.is_damaged:
-            record.write(accepted)
-        cache.write(_Compiled(_stamp(text, accepted, project), _checksum(plain), plain, problem), durable=False)
+        for layer, each in zip(layers, accepted, strict=True):
+            layer.accept(each)
+        cache.write(_Compiled(_stamp(layers, accepted, project), _checksum(plain), plain, problem), durable=False)
     except OSError:
         pass  # the store is in the same folder, and reports it
     return policy, problem
 
 
-def hold_policy(project: Project, env: Environment, tables: Json | None = None) -> None:
+def hold_policy(project: Project, env: Environment, tables: Json | None = None, *, path: str | None = None) -> None:
     """Keep the accepted policy in force, or else these tables, until the file changes again."""
-    record = _accepted_document(project, env)
-    accepted = (record.read() or _from_format_1(project)) if tables is None else _Accepted(tables)
-    if accepted:
-        record.write(accepted.replace(held=fingerprint(read_text(project.policy_file) or "")))
+    layer = _Layer(project, path or project.policy_file, env)
+    if accepted := layer.former() if tables is None else _Accepted(tables):
+        layer.accept(accepted.replace(held=fingerprint(layer.text or "")))
 
 
-def release_policy(project: Project, env: Environment) -> bool:
-    """Put the file in force as it is. True if it had been held back."""
-    record = _accepted_document(project, env)
-    accepted = record.read() or _from_format_1(project)
-    was_held = bool(accepted and _is_held(read_text(project.policy_file), accepted))
-    if accepted and was_held:
-        record.write(accepted.replace(held=None))
+def release_policy(project: Project, env: Environment) -> list[str]:
+    """Put the files in force as they are. Gives those that had been held back."""
+    layers = [_Layer(project, path, env) for path in project.policy_files]
+    held = [(layer, former) for layer in layers if (former := layer.former()) and layer.is_held(former)]
+    for layer, former in held:
+        layer.accept(former.replace(held=None))
     policy_in_force(project, env)
-    return was_held
+    return [layer.path for layer, _ in held]
 
 
-def _choose(
-    text: str | None, former: _Accepted | None, project: Project, env: Environment
-) -> tuple[_Accepted, Policy, str | None]:
-    from handrail.policy.compiler import compile_policy
-    from handrail.policy.reading import InvalidKeys, parse
+class _Layer:
+    """One of the policy's files, and the version of it that was last accepted."""
 
-    former = former or _Accepted({})
-    if _is_held(text, former):
-        problem = (
-            f"{project.policy_file} was changed by an agent, so the former policy stays in force. "
-            "`handrail restore` undoes the change, and `handrail init` accepts it."
-        )
-        return former, _compile_accepted(former), problem
-    branch, borrowed = _from_another_branch(project, env)
-    try:
-        tables, policy = compile_policy(borrowed or text, project.policy_file)
-    except PolicyError as error:
-        if isinstance(error, InvalidKeys) and (former.is_partial or not former.tables):
-            partial = _Accepted(parse(borrowed or text, project.policy_file), is_partial=True)
-            return partial, _compile_accepted(partial), f"{error} The rest of the policy is in force."
-        kept = "The last valid policy stays" if former.tables else "The defaults are"
-        return former, _compile_accepted(former), f"{error} {kept} in force."
-    note = f"this branch is from before {POLICY_FILE} was committed, so that of {branch or 'the last one'} is in force."
-    return _Accepted(tables), policy, note if borrowed else None
+    def __init__(self, project: Project, path: str, env: Environment) -> None:
+        self._project, self._env, self._is_users = project, env, path != project.policy_file
+        name = "accepted-user-policy.json" if self._is_users else "accepted-policy.json"
+        self._record = Document(project.state_dir, name, _Accepted, env)
+        self.path, self.text, self.stored = path, read_text(path), self._record.read()
+
+    def former(self) -> _Accepted | None:
+        return self.stored or (_Accepted({}) if self._is_users else _from_format_1(self._project))
+
+    def is_held(self, accepted: _Accepted) -> bool:
+        return accepted.held == fingerprint(self.text or "")
+
+    def accept(self, accepted: _Accepted) -> None:
+        if accepted != (self.former() if self._is_users else self.stored) or self._record.is_damaged:
+            self._record.write(accepted)
+
+    def choose(self) -> tuple[_Accepted, str | None]:
+        from handrail.policy.compiler import compile_policy
+        from handrail.policy.reading import InvalidKeys, parse
+
+        former = self.former() or _Accepted({})
+        if self.is_held(former):
+            return former, (
+                f"{self.path} was changed by an agent, so the former policy stays in force. "
+                "`handrail restore` undoes the change, and `handrail init` accepts it."
+            )
+        branch, borrowed = ("", "") if self._is_users else _from_another_branch(self._project, self._env)
+        text = borrowed or self.text
+        try:
+            tables = {} if text == "" else compile_policy(text, self.path)[0]
+        except PolicyError as error:
+            if isinstance(error, InvalidKeys) and (former.is_partial or not former.tables):
+                return _Accepted(
+                    parse(text, self.path), is_partial=True
+                ), f"{error} The rest of the policy is in force."
+            without = "Only the project's policy is" if self._is_users else "The defaults are"
+            return former, f"{error} {'The last valid policy stays' if former.tables else without} in force."
+        note = f"this branch is from before {POLICY_FILE} was committed, so that of {branch or 'the last one'}"
+        return _Accepted(tables), f"{note} is in force." if borrowed else None
 
 
-def _is_held(text: str | None, accepted: _Accepted) -> bool:
-    return accepted.held == fingerprint(text or "")
-
-
-def _compile_accepted(accepted: _Accepted) -> Policy:
+def _compile_accepted(layers: list[_Accepted]) -> Policy:
     from handrail.policy.compiler import compile_usable
 
-    return compile_usable(accepted.tables)
-
-
-def _accepted_document(project: Project, env: Environment) -> Document[_Accepted]:
-    return Document(project.state_dir, "accepted-policy.json", _Accepted, env)
+    return compile_usable(*(layer.tables for layer in layers))
 
 
 def _from_format_1(project: Project) -> _Accepted | None:
@@ -152,13 +161,15 @@ def _from_format_1(project: Project) -> _Accepted | None:
     return None
 
 
-def _stamp(text: str | None, accepted: _Accepted, project: Project) -> list[int]:
-    """It changes with the file and with what is accepted, and when handrail or a guard's package is installed."""
+def _stamp(layers: list[_Layer], accepted: list[_Accepted], project: Project) -> list[int]:
+    """It changes with the files and with what is accepted, and when handrail or a guard's package is installed."""
     package = os.path.dirname(os.path.dirname(__file__))
-    folders = [f"{package}/{name}" for name in ("guards", "model", "policy")]
+    folders = [f"{package}/{name}" for name in ("guards", "model", "policy", "packs/data")]
     folders += [folder for folder in sys.path if folder.endswith("-packages") and os.path.isdir(folder)]
     dates = (os.stat(folder).st_mtime_ns for folder in folders)
-    return [_head_mark(accepted, project) if text is None else fingerprint(text), _checksum(accepted), *dates]
+    texts = (-1 if layer.text is None else fingerprint(layer.text) for layer in layers)
+    head = 0 if layers[0].text else _head_mark(accepted[0], project)
+    return [head, *texts, _checksum(accepted), *dates]
 
 
 def _head_mark(accepted: _Accepted, project: Project) -> int:

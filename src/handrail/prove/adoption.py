@@ -132,7 +132,7 @@ def _plus(policy: str, table: str) -> str:
 
 
 def _under(policy: str, context: Context) -> Context:
-    return context.replace(policy=compile_policy(policy, context.project.policy_file)[1])
+    return context.replace(policy=compile_policy(policy, context.project.policy_file, context.project)[1])
 
 
 def _badness(run: GateRun) -> tuple[bool, int]:

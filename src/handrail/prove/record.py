@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from handrail.gates.records import STALE, UNPROVEN, digest
 from handrail.model.context import Context
-from handrail.model.record import Record
+from handrail.model.record import Json, Record
 from handrail.model.settings import Policy
 from handrail.store.documents import Document
 
@@ -15,6 +15,10 @@ _WITH_SHIPPED_RULES = {
     "30683634d0f6ed85578e4677a997d9b2": "warn",
     "e2398b59096cf3a07bf4a2e8732c78f5": "off",
 }
+
+
+# Keys that it did not have. As long as they are as here, its proofs stand.
+_LATER_KEYS: dict[str, Json] = {"protect": {"added": 0}, "secrets": {"mask": True}}
 
 
 class _Proven(Record):
@@ -46,7 +50,8 @@ def _of(name: str, policy: Policy) -> str:
     if name == "destructive":
         return policy.guards[name].mode
     if name in policy.guards:
-        return digest(policy.guards[name].table)
+        table, later = policy.guards[name].table, _LATER_KEYS.get(name, {}).items()
+        return digest({key: value for key, value in table.items() if key != "cues" and (key, value) not in later})
     if name == "snapshots":
         return digest(policy.snapshots)
     return digest(policy.postgres if name.startswith("db.") else None)

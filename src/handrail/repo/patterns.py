@@ -45,6 +45,16 @@ def compile_pattern(text: str) -> Pattern:
     )
 
 
+def without_exceptions(patterns: Sequence[Pattern]) -> tuple[Pattern, ...]:
+    """The same selection, with each `!` folded into the patterns before it, so that it reaches no other list."""
+    folded = []
+    for index, pattern in enumerate(patterns):
+        later = (each.regex for each in patterns[index:] if each.negated and each.home == pattern.home)
+        regex = "^" + "".join(f"(?!.*?(?:{each}))" for each in later) + f".*?(?:{pattern.regex})"
+        folded += [] if pattern.negated else [pattern.replace(regex=re.sub(r"\(\?P<\w+>", "(?:", regex))]
+    return tuple(folded)
+
+
 def match(patterns: Sequence[P], path: str, project: Project, *, anywhere: bool = False) -> P | None:
     """The pattern that selects an absolute path. As in gitignore, the last match decides.
 

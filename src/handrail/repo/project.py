@@ -31,10 +31,15 @@ class Project(Record):
     git_dir: str | None  # git's common directory
     state_dir: str
     home: str  # the user's folder, which `~` stands for in its patterns
+    user_policy_file: str = ""  # it lies under the project's
 
     @property
     def policy_file(self) -> str:
         return os.path.join(self.root, POLICY_FILE)
+
+    @property
+    def policy_files(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.policy_file, self.user_policy_file)))
 
     @property
     def waivers_file(self) -> str:
@@ -93,14 +98,16 @@ class Project(Record):
 def find_project(start: str, env: Environment) -> Project:
     """The repository around `start`; outside git, the nearest folder with a policy, else `start` itself."""
     start = os.path.realpath(os.path.join(env.cwd, start))
+    config = env.get("XDG_CONFIG_HOME") if env.get("XDG_CONFIG_HOME").startswith("/") else f"{env.home}/.config"
+    users = os.path.join(os.path.normpath(config), "handrail", POLICY_FILE)
     for folder in ancestors(start):
         if git_dir := _common_dir(folder):
             # A submodule, or a worktree of a bare repository, has no other main checkout.
             root = os.path.dirname(git_dir) if os.path.basename(git_dir) == ".git" else folder
             root = folder if root != folder and _is_bare(git_dir) else root
-            return Project(root, git_dir, os.path.join(git_dir, "handrail"), env.home)
+            return Project(root, git_dir, os.path.join(git_dir, "handrail"), env.home, users)
     root = next((folder for folder in ancestors(start) if os.path.isfile(os.path.join(folder, POLICY_FILE))), start)
-    return Project(root, None, os.path.join(root, ".handrail"), env.home)
+    return Project(root, None, os.path.join(root, ".handrail"), env.home, users)
 
 
 def with_assignment(origin: Origin, env: Environment) -> Origin:

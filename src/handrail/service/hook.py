@@ -142,7 +142,7 @@ def _names_watched(call: Call, context: Context) -> bool:
     """If such an edit is let through, the watch must not blame it on another agent's command."""
     project, protected = context.project, context.policy.protected
     paths = (change.path for change in call.changes)
-    return any(path == project.policy_file or match(protected, path, project) for path in paths)
+    return any(path in project.policy_files or match(protected, path, project) for path in paths)
 
 
 def _keep_git_hooked(event: Event, context: Context, hooks: Hooks) -> None:

@@ -142,7 +142,7 @@ def _commit(request: Request, judgement: Judgement, errors: Errors, *, insist: b
         for finding in judgement.remedies:
             with errors.shield(f"the remedy `{finding.remedy}`"):
                 if finding.remedy == "hold":
-                    hold_policy(context.project, context.env)
+                    hold_policy(context.project, context.env, path=finding.path)
                 if watch and finding.observed:
                     watch.remedy(finding.observed, request.event.origin.session, restore=finding.remedy == "restore")
         if watch and isinstance(request.event, BeforeCall) and judgement.verdict.action is Action.BLOCK:

@@ -16,7 +16,7 @@ from handrail.model.verdicts import Action, GateResult, PolicyError, Verdict
 from handrail.model.weakenings import Comparison, Weakening
 from handrail.policy.compiler import compile_policy
 from handrail.repo.files import read_text
-from handrail.repo.project import POLICY_FILE
+from handrail.repo.project import POLICY_FILE, Project
 from handrail.service.journal import Journal
 from handrail.service.pipeline import decide, dry_request
 
@@ -91,7 +91,7 @@ class Range:
 
     def _at_start(self) -> Context:
         former = (
-            _compiled(self.start.text(POLICY_FILE))
+            _compiled(self.start.text(POLICY_FILE), self.tip.project)
             if self.changes_policy and POLICY_FILE in self.start.entries
             else None
         )
@@ -113,8 +113,8 @@ def judge_comparison(
     return decide(request.replace(views=request.views.replace(comparison=comparison), journal=journal or Journal()))
 
 
-def _compiled(text: str) -> tuple[dict[str, object], Policy] | None:
+def _compiled(text: str, project: Project | None = None) -> tuple[dict[str, object], Policy] | None:
     try:
-        return compile_policy(text, POLICY_FILE)
+        return compile_policy(text, POLICY_FILE, project)
     except PolicyError:
         return None

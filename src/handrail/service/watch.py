@@ -18,7 +18,7 @@ from handrail.watch.survey import Survey
 
 def survey_of(context: Context, hooks: Hooks) -> Survey:
     project, policy = context.project, context.policy
-    controls = [project.policy_file, project.waivers_file, *hooks.settings_files()]
+    controls = [*project.policy_files, project.waivers_file, *hooks.settings_files()]
     if project.git_dir:
         controls += [os.path.join(project.git_dir, "config"), *(f"{folder}/" for folder in project.hook_folders())]
     return Survey(context, policy.protected, policy.capped, tuple(controls) if policy.is_on("tamper") else ())

@@ -39,6 +39,8 @@ class Look:
     def observe(self, event: Event) -> list[Observed]:
         ledger, name = self.ledger, event.origin.session
         session = ledger.sessions.pop(name, Session())
+        if self.survey.is_as_released(ledger.patterns):
+            ledger.patterns = self.survey.fingerprint
         if ledger.patterns != self.survey.fingerprint or isinstance(event, SessionStart):
             self._absorb(self._look(self._expand()))
         observed = []

@@ -38,7 +38,14 @@ class Survey:
         self._control_folders = [path.rstrip("/") for path in controls if path.endswith("/")]
         self._positive = [pattern for pattern in (*protected, *capped) if not pattern.negated]
         self._literals = {pattern.literal for pattern in self._positive}
-        self.fingerprint = fingerprint(repr([[pattern.text for pattern in each] for each in (protected, capped)]))
+        self.fingerprint = self._fingerprint([pattern.text for pattern in capped])
+
+    def is_as_released(self, stored: int | None) -> bool:
+        """Whether a survey was of these paths, under the first release's default limits."""
+        return stored == self._fingerprint(["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "MEMORY.md"])
+
+    def _fingerprint(self, capped: list[str]) -> int:
+        return fingerprint(repr([[pattern.text for pattern in self.protected], capped]))
 
     def is_kept(self, path: str) -> bool:
         return path in self.named or os.path.dirname(path) in self._control_folders or self._is_protected(path)

@@ -15,6 +15,7 @@ from handrail.hosts.git.scripts import (
     SCRIPT,
     SIGNATURE,
     STUB,
+    has_former_script,
     has_whole_script,
     is_whole_stub,
     lone_hook_folder,
@@ -96,7 +97,11 @@ def diagnose(context: Context) -> Iterator[Check]:
     if not os.path.exists(script_path(project)):
         yield Check(Status.problem, "git does not check an agent's commits; run `handrail init`")
         return
-    gaps = [] if has_whole_script(project) else [f"{script_path(project)} is damaged or out of date {mend}"]
+    if is_former := has_former_script(project):
+        yield Check(Status.warning, f"git's hook is from an earlier release, and misses a detached HEAD {mend}")
+    gaps = (
+        [] if is_former or has_whole_script(project) else [f"{script_path(project)} is damaged or out of date {mend}"]
+    )
     if age := too_old(context):
         gaps.append(age)
     elif not _reads_config_hooks(context):

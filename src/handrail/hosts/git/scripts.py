@@ -92,6 +92,12 @@ def has_whole_script(project: Project) -> bool:
     return os.access(python.removeprefix("'").removesuffix("'").replace("'\"'\"'", "'"), os.X_OK)
 
 
+def has_former_script(project: Project) -> bool:
+    """The first release's, which checks branches but no detached HEAD."""
+    text = read_text(script_path(project)) or ""
+    return text.startswith(f"{SIGNATURE} Python starts only if a branch moves.\n") and text.endswith(SCRIPT[-40:])
+
+
 def is_whole_stub(path: str) -> bool:
     return bool(_filling(read_text(path) or "", STUB, "MARKERS")) and os.access(path, os.X_OK)
 
