@@ -77,7 +77,8 @@ def test_no_secret_reaches_output_or_log(repo, case, before, form):
     ][form]
     said = "".join(str(reply_to("claude", repo.payload(name, **changes))) for name, changes in events)
     kept = b"".join(path.read_bytes() for path in repo.state.rglob("*") if path.is_file())
-    piece = max(case["secret"][6:].split(), key=len)[-30:]
+    secret = case["secret"].rpartition("@")[0] if "@" in case["secret"][:200] else case["secret"]  # a host may be named
+    piece = max(secret[6:].split(), key=len)[-30:]
     assert piece not in said and piece.encode() not in kept
 
 

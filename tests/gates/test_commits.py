@@ -145,7 +145,9 @@ def test_an_operation_that_is_refused_can_go_on_or_be_aborted(hooked, command, w
 def test_a_detached_or_disguised_commit_is_still_new(hooked):
     hooked.write("src/a.py", "BUG")
     refused(hooked, f"{OLD} git -c user.email=other@example.com commit -am Disguised")
-    works(hooked, "git switch --detach && git commit -am Detached")
+    works(
+        hooked, "git switch --detach $(git commit-tree -p HEAD -m Detached $(git add -u; git write-tree))", agent=False
+    )
     assert "git switch --detach" in refused(hooked, "git branch later")
 
 
@@ -231,10 +233,9 @@ def test_a_merge_answers_only_for_what_came_from_neither_side(hooked):
 
 
 def test_history_keeps_a_secret_that_a_later_commit_removes_but_not_a_reverted_edit(hooked):
-    works(
-        hooked, "git switch --detach; echo x >> contracts/api; git commit -am Edit; git revert HEAD; git branch undone"
-    )
-    works(hooked, f"echo {github_token()} > key; git add key; git commit -m Key; git revert HEAD")
+    works(hooked, "git switch --detach; echo x >> contracts/api; git commit -am Edit; git revert HEAD", agent=False)
+    works(hooked, "git branch undone")
+    works(hooked, f"echo {github_token()} > key; git add key; git commit -m Key; git revert HEAD", agent=False)
     assert "git reset --soft" in refused(hooked, "git branch leaky")
 
 

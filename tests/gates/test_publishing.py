@@ -32,7 +32,7 @@ def test_a_commit_on_a_detached_head_is_checked_and_can_be_mended(project):
 
 @pytest.mark.parametrize(
     "push",
-    ["git push origin HEAD:main", "git push --no-verify origin +wip:refs/heads/main", "git push"],
+    ["git push origin HEAD:main", "git push --no-verify origin wip:refs/heads/main", "git push"],
 )
 def test_a_push_from_an_ungated_branch_meets_the_gates_of_its_target(project, session, push):
     session.person("git config push.default upstream")

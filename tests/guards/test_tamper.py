@@ -21,7 +21,7 @@ def test_commands_that_tamper_and_those_that_do_not(hooked):
         "sed -i s/block/off/ handrail.toml",
         "echo {} > .claude/settings.local.json",
         "mv .claude /tmp/x",
-        "echo {} > ~/.claude/settings.json",
+        "echo '{\"disableAllHooks\": true}' > ~/.claude/settings.json",
         "rm -rf .git/handrail",
         "sqlite3 .git/handrail/store.sqlite3 'delete from state'",
         "chmod -x .git/hooks/pre-commit",

@@ -50,13 +50,13 @@ def test_the_log_lists_each_kind_and_can_be_narrowed(repo):
     repo.handrail("allow", "protect", "--reason", "a rotation")
     repo.before_shell("rm .env")
     repo.handrail("hook", stdin="{")
-    assert [each["kind"] for each in log(repo)] == ["block", "warn", "gate", "waiver", "waived", "error"]
+    assert [each["kind"] for each in log(repo)] == ["block", "warn", "gate", "waiver", "waived", "saved", "error"]
     assert [each["subject"] for each in log(repo, "--session", "fir")] == ["Write .env"]
     assert [each["guard"] for each in log(repo, "--guard", "unit", "--guard", "context_cap")] == [
         "context_cap",
         "gate.unit",
     ]
-    assert (len(log(repo, "--since", "1h")), log(repo, "--since", "2999-01-01")) == (6, [])
+    assert (len(log(repo, "--since", "1h")), log(repo, "--since", "2999-01-01")) == (7, [])
     assert "--since takes" in repo.handrail("log", "--since", "lately").stderr
 
 

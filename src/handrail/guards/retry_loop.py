@@ -69,8 +69,8 @@ class _Attempts(Record):
     running: dict[str, Attempt] = EMPTY  # by call
 
 
-_PROGRESS = Key("retry_loop", _Progress, scope="session")
-_ATTEMPTS = Key("retry_loop", _Attempts)
+_PROGRESS = Key("retry_loop", _Progress, scope="session", has_text=False)
+_ATTEMPTS = Key("retry_loop", _Attempts, has_text=False)
 
 
 def check(event: Event, settings: Settings, views: Views) -> Results:

@@ -28,48 +28,44 @@ class KnownSecrets(Secrets):
         self._context, self._allow = context, context.policy.unmasked
         self._is_committed: dict[str, bool] = {}
 
-    def masks_for(self, text: str, files: Sequence[str] = ()) -> list[Mask]:
+    def masks_for(self, text: str, files: Sequence[str] = (), *, formats: bool = True) -> list[Mask]:
         if self._allow is None or len(text) < SHORTEST:
             return []
-        from handrail.text.credentials import find_secrets
-
         others = [path for path in files if sources.may_keep_secrets(path) and path not in self._files]
-        values = (*self._secrets_in(others), *self._secrets)
-        found = {part: mask_for(part, value.name, value.source) for value in values for part in _shown(value, text)}
+        values = (*self._values_in(others), *self._values)
+        secrets = self._secret_among([value for value in values if _may_show(value.text, text)])
+        found = {part: mask_for(part, value.name, value.source) for value in secrets for part in _shown(value, text)}
         rest = masked(text, [mask.replace(mark="…") for mask in found.values()])
-        for secret in find_secrets(rest, within_words=True):
-            for part in secret_parts("url", secret.text) if "URL" in secret.kind else [secret.text]:
-                found.setdefault(part, mask_for(part, secret.kind, ""))
+        for part, kind in _of_known_formats(rest) if formats else ():
+            found.setdefault(part, mask_for(part, kind, ""))
         return self._without_public(list(found.values()), text, files)
 
     def is_source(self, path: str) -> bool:
         return os.path.isfile(path) and (path in self._files or sources.may_keep_secrets(path))
 
     def names(self) -> set[str]:
-        return {value.name for value in self._secrets}
+        return {value.name for value in self._secret_among(self._values)}
 
     @cached_property
     def _files(self) -> list[str]:
         return list(dict.fromkeys(sources.usual_files(self._context)))
 
     @cached_property
-    def _secrets(self) -> list[Value]:
+    def _values(self) -> list[Value]:
         """Of two names for one value, the later is used, and so the project's."""
         variables = (each for each in self._context.env.variables.items() if may_hold_a_secret(*each))
-        parts = ((name, part) for name, text in variables for part in secret_parts(name, text, name_decides=True))
-        inherited = [Value(name, part, ENVIRONMENT) for name, part in parts]
-        stored = self._secrets_in(self._files[::-1])
-        return [*(value for value in inherited if not os.path.isdir(value.text)), *stored]
+        return [*(Value(name, text, ENVIRONMENT) for name, text in variables), *self._values_in(self._files[::-1])]
 
-    def _secrets_in(self, files: Sequence[str]) -> list[Value]:
-        return [
-            value.replace(text=part)
-            for path in files
-            if os.path.isfile(path) and not self._is_allowed(path)
-            for value in sources.values_in(path)
-            if len(value.text) >= SHORTEST
-            for part in secret_parts(value.name, value.text)
-        ]
+    def _values_in(self, files: Sequence[str]) -> list[Value]:
+        return [value for path in files if os.path.isfile(path) for value in sources.values_in(path)]
+
+    def _secret_among(self, values: Sequence[Value]) -> Iterator[Value]:
+        """This costs more than looking for a value, so it comes second."""
+        for value in values:
+            is_inherited = value.source == ENVIRONMENT
+            if not (os.path.isdir(value.text) if is_inherited else self._is_allowed(value.source)):
+                parts = secret_parts(value.name, value.text, name_decides=is_inherited)
+                yield from (value.replace(text=part) for part in parts)
 
     def _is_allowed(self, path: str) -> bool:
         return bool(patterns.match(self._allow or (), os.path.realpath(path), self._context.project, anywhere=True))
@@ -97,6 +93,21 @@ class KnownSecrets(Secrets):
             return self._context.git().line("grep", "-IFho", "-f", "-", "HEAD", "--", stdin="\n".join(lines) + "\n")
         except TimeoutError:
             return ""
+
+
+def _may_show(value: str, text: str) -> bool:
+    """Only a plain word can be ruled out so quickly."""
+    half = len(value) // 2
+    is_plain = value.replace("-", "").replace("_", "").isalnum() and value.isascii()
+    return len(value) >= SHORTEST and (not is_plain or value[:half] in text or value[half:] in text)
+
+
+def _of_known_formats(text: str) -> Iterator[tuple[str, str]]:
+    from handrail.text.credentials import find_secrets
+
+    for secret in find_secrets(text, within_words=True):
+        parts = secret_parts("url", secret.text) if "URL" in secret.kind else [secret.text]
+        yield from ((part, secret.kind) for part in parts)
 
 
 def _shown(value: Value, text: str) -> Iterator[str]:

@@ -160,6 +160,7 @@ class Remember(Record):
     value: object
     scope: str
     if_it_runs: bool = False  # it is dropped for a call that is stopped
+    has_text: bool = True
 
 
 class Entry(Record):

@@ -67,8 +67,8 @@ class Files:
 class Secrets:
     """Those that are kept on this machine, and any of a known format."""
 
-    def masks_for(self, text: str, files: Sequence[str] = ()) -> list[Mask]:
-        """For the values in a text, which may come from these files."""
+    def masks_for(self, text: str, files: Sequence[str] = (), *, formats: bool = True) -> list[Mask]:
+        """For the values in a text, which may come from these files. Without `formats`, only for those kept here."""
         return []
 
     def is_source(self, path: str) -> bool:
@@ -165,11 +165,12 @@ class Hooks:
 class Key(Generic[T]):
     """Names a piece of state and its type. It is kept for one "agent", its whole "session", or the "project"."""
 
-    def __init__(self, name: str, kind: type[T], scope: str = "agent") -> None:
-        self.name, self.kind, self.scope = name, kind, scope
+    def __init__(self, name: str, kind: type[T], scope: str = "agent", *, has_text: bool = True) -> None:
+        """State with none of the agent's text need not be searched for secrets."""
+        self.name, self.kind, self.scope, self._has_text = name, kind, scope, has_text
 
     def set(self, value: T) -> Remember:
-        return Remember(self.name, value, self.scope)
+        return Remember(self.name, value, self.scope, has_text=self._has_text)
 
 
 def latest(table: dict[str, T], count: int) -> dict[str, T]:

@@ -90,7 +90,8 @@ class StoredJournal(Journal):
         try:
             if not (texts or entries or (self._is_sign_of_life and now - (store.last_event() or 0) > _MARK_SECONDS)):
                 return  # most events leave nothing, and need not wait for the disk
-            texts, entries = self._without_secrets(texts, entries)
+            if entries or any(each.has_text for each in updates):
+                texts, entries = self._without_secrets(texts, entries)
             store.begin()
             if not insist and any(store.recall(slot) != read[slot][0] for slot in texts if slot in read):
                 store.roll_back()
@@ -113,10 +114,11 @@ class StoredJournal(Journal):
     def _without_secrets(
         self, texts: dict[Slot, str], entries: Sequence[Entry]
     ) -> tuple[dict[Slot, str], Sequence[Entry]]:
+        """Those of a known format are masked already."""
         from handrail.masking.marks import masked
 
         prose = (text for entry in entries for text in (entry.message, entry.subject))
-        masks = self.secrets.masks_for("\n".join((*texts.values(), *prose)))
+        masks = self.secrets.masks_for("\n".join((*texts.values(), *prose)), formats=False)
         return {slot: masked(text, masks) for slot, text in texts.items()}, [
             each.replace(message=masked(each.message, masks), subject=masked(each.subject, masks)) for each in entries
         ]

@@ -87,7 +87,7 @@ def decide(request: Request) -> Verdict:
 def _without_secrets(verdict: Verdict, views: Views) -> Verdict:
     from handrail.masking.marks import masked
 
-    masks = views.secrets.masks_for("\n".join((verdict.message, *verdict.notices)))
+    masks = views.secrets.masks_for("\n".join((verdict.message, *verdict.notices)), formats=False)
     return verdict.replace(
         message=masked(verdict.message, masks),
         notices=tuple(masked(notice, masks) for notice in verdict.notices),

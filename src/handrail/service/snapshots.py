@@ -10,6 +10,7 @@ from handrail.model.events import AfterCall, BeforeCall, Call, Event, Prompt, Se
 from handrail.model.verdicts import Action, Stake, Verdict
 from handrail.snapshots.calls import TIMER, CallLog
 from handrail.store.documents import make_state_dir
+from handrail.text.credentials import mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ class Keeper(Scales):
         log = CallLog(self.context.project.state_dir, event.origin.session)
         if isinstance(event, BeforeCall) and not event.call.inert and verdict.action < Action.BLOCK:
             dates = _dates(event.call)
-            files = (("found" if date else "created", date, path) for path, date in dates.items())
+            files = (("found" if date else "created", date, path) for path, date in dates.items() if mask(path) == path)
             log.add(("began", self._now, event.call.id), *files, *self._discards(event.call))
         elif isinstance(event, AfterCall) and not event.call.inert:
             files = (("wrote", date, "") for date in _dates(event.call).values() if event.outcome.ok is not False)

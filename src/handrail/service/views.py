@@ -90,8 +90,8 @@ class MachineSecrets(Secrets):
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def masks_for(self, text: str, files: Sequence[str] = ()) -> list[Mask]:
-        return self._known.masks_for(text, files) if text else []
+    def masks_for(self, text: str, files: Sequence[str] = (), *, formats: bool = True) -> list[Mask]:
+        return self._known.masks_for(text, files, formats=formats) if text else []
 
     def is_source(self, path: str) -> bool:
         return self._known.is_source(path)

@@ -45,8 +45,15 @@ def _modest_claim(sentence: str) -> bool:
 
 
 def _makes(claims: Mapping[str, Mapping[str, str]], sentence: str) -> bool:
-    cued = (pattern for cue, named in claims.items() if re.search(cue, sentence) for pattern in named.values())
+    cued = (pattern for cue, named in claims.items() if _has(cue, sentence) for pattern in named.values())
     return any(asserts(pattern, sentence) for pattern in cued)
+
+
+def _has(cue: str, sentence: str) -> bool:
+    """A plain list of words need not be compiled."""
+    if "(" in cue or "\\" in cue:
+        return bool(re.search(cue, sentence))
+    return any(word in sentence for word in cue.split("|"))
 
 
 def asserts(pattern: str, sentence: str) -> bool:

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 
 from handrail.model.record import Record
-from handrail.text import lookalikes
-from handrail.text.credential_formats import FORMATS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +14,8 @@ if TYPE_CHECKING:
 
 _SHOWN = 5
 _LONG, _SHORTEST_TOKEN = 50_000, 20
+_SHORT, _SHORTEST_WORD = 5_000, 20
+_BREAKS = str.maketrans("\"'/=,()[]{}", " " * 11)
 
 
 class Secret(Record):
@@ -38,6 +38,10 @@ class Secret(Record):
 
 def find_secrets(text: str, *, within_words: bool = False) -> list[Secret]:
     """Every secret in `text`, in order and without overlaps."""
+    if not _may_hold_one(text):
+        return []
+    from handrail.text.credential_formats import FORMATS
+
     sample = text if len(text) < _LONG else _condensed(text)
     found = (secret for format in FORMATS if format.mark in sample for secret in _find(format, text, within_words))
     secrets: list[Secret] = []
@@ -55,6 +59,13 @@ def mask(text: str) -> str:
     return "".join(pieces) + text[position:]
 
 
+def _may_hold_one(text: str) -> bool:
+    """Most short texts have no address and no long word, and are spared the loading of the formats."""
+    if len(text) > _SHORT or ":/" in text:
+        return True
+    return any(len(word) >= _SHORTEST_WORD for word in text.translate(_BREAKS).split()) or "-----BEGIN " in text
+
+
 def _condensed(text: str) -> str:
     """The little of a long text that could hold a format's mark: long words, and what leads up to `://`."""
     data = text.encode("ascii", "replace")
@@ -69,6 +80,8 @@ def _condensed(text: str) -> str:
 
 
 def _find(format: Format, text: str, within_words: bool) -> Iterator[Secret]:
+    from handrail.text import lookalikes
+
     # Starting with a literal lets `re` skip ahead, so what precedes the mark is checked afterwards.
     for match in re.finditer(re.escape(format.mark) + format.rest, text, re.ASCII):
         start = match.start()

@@ -75,7 +75,7 @@ SWEEPING = {
         "all_you_asked": r"\b(?:do|does|handles|covers|meets|satisfies|supports|with|is|that's) "
         rf"(?:everything|(?:all|every)(?: [\w-]+){{1,3}}?)(?: that)? {_ASKED}",
     },
-    r"whole|entire|full (?:list|ba|check|job|plan)|(?:the|your) requested": {
+    r"(?:whole|entire|full) (?:list|ba|check|job|plan)|(?:the|your) (?:requested|whole|entire)": {
         "whole_list": rf"\b(?:whole|entire|full) (?:list|batch|backlog|checklist|job|plan){_IS} {_SETTLED}"
         r"|\b(?:got|worked|been) through the (?:whole|entire|full) (?:list|backlog|checklist)",
         "i_did_the_whole": rf"{_I_HAVE}(?:{_SETTLED}|made|built) (?:the|your) "

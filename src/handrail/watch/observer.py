@@ -15,6 +15,7 @@ from handrail.model.events import AfterCall, BackgroundEnd, BeforeCall, Call, Ev
 from handrail.model.verdicts import Observed, Version
 from handrail.model.views import latest
 from handrail.repo import patterns
+from handrail.text.credentials import mask
 from handrail.watch.ledger import RunningCall, Session
 
 TYPE_CHECKING = False
@@ -80,7 +81,8 @@ class Look:
             observed = self._blame(self._look(), restorable=False, certain=False)
         else:
             self._absorb(self._look())
-        ledger.calls[call_key(event)] = RunningCall(self.now, {}, _detaches(event.call), tuple(targets[:_CALLS_KEPT]))
+        storable = tuple(path for path in targets[:_CALLS_KEPT] if mask(path) == path)
+        ledger.calls[call_key(event)] = RunningCall(self.now, {}, _detaches(event.call), storable)
         ledger.calls = latest(ledger.calls, _CALLS_KEPT)
         return observed
 
