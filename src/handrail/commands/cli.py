@@ -85,5 +85,5 @@ _tasks = _register(typer.Typer(), task.list_, task.show, task.add, task.verify, 
 app.add_typer(_tasks, name="task", no_args_is_help=True, help="Tasks that only their own commands can verify.")
 _crew = _register(typer.Typer(), crew.run, crew.status)
 app.add_typer(_crew, name="crew", no_args_is_help=True, help="Several agents on one build, under a supervisor.")
-_db = _register(typer.Typer(), db.check, db.register)
+_db = _register(typer.Typer(), db.check, db.access, db.register)
 app.add_typer(_db, name="db", no_args_is_help=True, help="Whether Postgres policies and guarantees are real.")

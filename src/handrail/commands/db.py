@@ -9,17 +9,22 @@ from typing import Annotated
 
 import tomlkit
 import typer
+from rich.table import Table
+from rich.text import Text
 
 from handrail.commands.options import AsJson, DryRun, open_context
-from handrail.commands.output import carry_out, print_json, say, working
+from handrail.commands.output import carry_out, console, print_json, say, working
+from handrail.model.context import Context
 from handrail.model.record import Json
-from handrail.model.settings import Policy, Postgres
+from handrail.model.settings import Postgres
 from handrail.model.verdicts import UserError
 from handrail.policy.postgres import CHECK_KEYS, configured_checks
+from handrail.postgres.discovery import completed
 from handrail.postgres.flaws import Flaw
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
 from handrail.text.credentials import mask
+from handrail.text.wording import is_plain, printable
 
 DSN_VARIABLE = "HANDRAIL_DSN"
 Dsn = Annotated[
@@ -27,15 +32,24 @@ Dsn = Annotated[
 ]
 
 
-def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
+Base = Annotated[str | None, typer.Option(metavar="REV", help="Report only what is worse than at this revision.")]
+Scripts = Annotated[bool, typer.Option("--scripts", help="Print, for each finding, a script that shows it in psql.")]
+
+
+def check(dsn: Dsn = None, as_json: AsJson = False, base: Base = None, scripts: Scripts = False) -> int:
     """Load the migrations into a throwaway Postgres, and probe them as the client roles."""
     context = open_context()
-    settings, top = prepare(context.policy), Path(context.top)
+    settings = prepare(context)
     from handrail.postgres.checks.all_checks import CHECKS
-    from handrail.postgres.run import examine, loaded
+    from handrail.postgres.comparing import at_base, grouped, worse_than
+    from handrail.postgres.run import check_all
 
-    with working("Checking") as progress, loaded(top, settings, dsn, context.env, progress) as db, db.bench() as bench:
-        report = examine(bench, list(CHECKS), progress)
+    commit = base and context.git().require_commit(base)
+    with working("Checking") as progress:
+        report = check_all(Path(context.top), settings, dsn, context.env, progress)
+        if commit and not report.ok:
+            report = worse_than(report, at_base(context, commit, dsn, progress))
+    report = grouped(report)
     if as_json:
         flaws = {key: list(map(_as_json, getattr(report, key))) for key in ("findings", "undecided")}
         accepted = [_as_json(flaw) | {"reason": reason} for flaw, reason in report.accepted]
@@ -43,7 +57,7 @@ def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
         return int(not report.ok)
     for label, listed in (("problem", report.findings), ("undecided", report.undecided)):
         for flaw in listed:
-            _show(label, flaw)
+            _show(label, flaw, with_script=scripts)
     for flaw, reason in report.accepted:
         say(f"{flaw.check}: {flaw.object}: {reason}", "accepted")
     for note in report.notes:
@@ -57,10 +71,42 @@ def check(dsn: Dsn = None, as_json: AsJson = False) -> int:
     return int(not report.ok)
 
 
+def access(dsn: Dsn = None, as_json: AsJson = False) -> None:
+    """Show what an anonymous caller, a stranger, a teammate and the owner can really do to each table."""
+    context = open_context()
+    settings, top = prepare(context), Path(context.top)
+    from handrail.postgres.isolation.access import access_table
+    from handrail.postgres.run import loaded
+
+    with working("Probing") as progress, loaded(top, settings, dsn, context.env, progress) as db, db.bench() as bench:
+        with bench.as_if_granted():
+            rows, assumed = list(access_table(bench, progress)), [each.name for each in bench.assumed]
+        notes = list(bench.gaps.notes())
+    if assumed:
+        notes.append(f"default_grants is not set, so these are shown with the automatic grants: {', '.join(assumed)}")
+    if as_json:
+        return print_json({"tables": list(map(asdict, rows)), "notes": notes})
+    table = Table("table", "anonymous", "stranger", "teammate", "owner", "belongs to", box=None, pad_edge=False)
+    for row in rows:
+        cells = map(_letters, (row.anonymous, row.stranger, row.teammate, row.owner))
+        table.add_row(*(Text(printable(each)) for each in (row.table, *cells, row.belongs_to or "nobody")))
+    console.print(table, soft_wrap=False, width=max(console.width, 0 if console.is_terminal else 200))
+    say("S, I, U, D: select, insert, update and delete, on a row of the owner's")
+    for note in notes:
+        say(note, "note")
+    return None
+
+
+def _letters(commands: list[str] | None) -> str:
+    if commands is None:
+        return ""
+    return "".join(each[0].upper() if each in commands else "-" for each in ("select", "insert", "update", "delete"))
+
+
 def register(dsn: Dsn = None, dry_run: DryRun = False) -> None:
     """Write the functions that clients can call now into the policy, for review."""
     context = open_context()
-    settings, top = prepare(context.policy), Path(context.top)
+    settings, top = prepare(context), Path(context.top)
     from handrail.postgres.checks.registry import resolve
     from handrail.postgres.run import loaded
 
@@ -86,11 +132,9 @@ def register(dsn: Dsn = None, dry_run: DryRun = False) -> None:
         carry_out([Change(Path(context.project.policy_file), text, notes)], context.project, dry_run=dry_run)
 
 
-def prepare(policy: Policy) -> Postgres:
-    """The [postgres] table, once it is known that the checks can run."""
-    settings = policy.postgres
-    if not settings:
-        raise UserError('handrail.toml has no [postgres] table. Add one, with migrations = ["db/migrations/*.sql"].')
+def prepare(context: Context) -> Postgres:
+    """The settings, once it is known that the checks can run."""
+    settings = completed(context.policy.postgres, Path(context.top))
     if not (find_spec("psycopg") and find_spec("rstr")):
         raise UserError(
             "the database checks need the extra handrail[postgres]. "
@@ -102,13 +146,16 @@ def prepare(policy: Policy) -> Postgres:
 
 
 def _as_json(flaw: Flaw) -> Json:
-    return {key: value and mask(value) for key, value in asdict(flaw).items()}
+    return {key: value and mask(value) for key, value in asdict(flaw).items() if key != "deeds"}
 
 
-def _show(label: str, flaw: Flaw) -> None:
+def _show(label: str, flaw: Flaw, *, with_script: bool) -> None:
     say(f"{flaw.check}: {flaw.object}: {flaw.message}", label)
     if flaw.statement:
         who = f"{flaw.role} (user {flaw.user})" if flaw.user else flaw.role
         say(f"  as {who}: {flaw.statement}", " ")
     if flaw.fix:
-        say(f"  fix: {flaw.fix}", " ")
+        for number, line in enumerate(flaw.fix.split("\n")):
+            say(f"  {'    ' if number else 'fix:'} {line}", " ")
+    for line in (flaw.script or "").splitlines() if with_script else ():
+        print(f"           {''.join(char if is_plain(char) else ' ' for char in mask(line))}")

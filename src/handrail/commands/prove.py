@@ -40,7 +40,10 @@ def prove(
     policy = context.policy
     read_tasks(context)
     guards, gates, notes = guard_names(context), [f"gate.{name}" for name in policy.gate], []
-    checks = [f"db.{name}" for name in configured_checks(policy.postgres)]
+    is_asked_for = any(name.partition(".")[0] == "db" for name in names or ()) and "db" not in policy.gate
+    checks = [
+        f"db.{name}" for name in configured_checks(policy.postgres or (db.prepare(context) if is_asked_for else None))
+    ]
     if names:
         known = [*guards, *gates, *checks]
         picked = pick([each for name in names for each in _meant(name, known)], known, "guard or gate")
@@ -121,7 +124,7 @@ def _meant(name: str, known: list[str]) -> list[str]:
 
 
 def _prove_database(context: Context, checks: Sequence[str]) -> list[GateProof]:
-    settings, names = db.prepare(context.policy), [name.removeprefix("db.") for name in checks]
+    settings, names = db.prepare(context), [name.removeprefix("db.") for name in checks]
     from handrail.prove.database import prove_checks
 
     with working("Proving the database checks") as progress:

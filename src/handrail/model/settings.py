@@ -140,9 +140,10 @@ class Accept(Table):
 
 
 class Postgres(Table):
-    migrations: Texts = setting(min_length=1)
+    migrations: Texts = ()
     seed: Texts = ()
     preset: Preset | None = None
+    default_grants: bool | None = None
     roles: Texts = setting(["anon", "authenticated"], min_length=1)
     anonymous: Texts = ("anon", "anonymous", "web_anon")
     users: Text | None = None

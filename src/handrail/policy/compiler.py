@@ -69,6 +69,8 @@ def _compile(tables: Json, text: str = "", path: str = "", users_paths: Patterns
     except GuardUnusable as error:
         raise InvalidKeys(f"{path}, line {line_of((error.name,), text)}: {error}.", [(error.name,)]) from None
     plain = as_plain(validate(policy_model(guards.values()), tables, text, path).model_dump(by_alias=True))
+    if plain["postgres"] and plain["postgres"]["default_grants"] is None:
+        del plain["postgres"]["default_grants"]  # so that proofs from before that key stand
     policy = decode(Policy, {key: value for key, value in plain.items() if key in Policy._fields})
     policy = policy.replace(gate={name: _complete(gate, name, policy) for name, gate in policy.gate.items()})
     plain["gate"] = as_plain(policy.gate)
@@ -93,7 +95,7 @@ def _compile(tables: Json, text: str = "", path: str = "", users_paths: Patterns
 def _complete(gate: Gate, name: str, policy: Policy) -> Gate:
     unfinished_work = (f"!{BRANCH_PREFIX}{role}" for role in policy.role)
     gate = gate.replace(name=name, mode="block", kind=_kind(gate, name), branches=(*gate.branches, *unfinished_work))
-    if policy.postgres and re.search(r"\bhandrail\s+db\s+check\b", gate.run):
+    if re.search(r"\bhandrail\s+db\s+check\b", gate.run):
         return gate.replace(postgres=policy.postgres, defect=gate.defect or [default_defect(policy.postgres)])
     return gate
 

@@ -6,12 +6,14 @@ from handrail.model.settings import Defect, Postgres
 
 CHECK_KEYS = {
     "policies": None,
+    "isolation": None,
     "definers": None,
     "invariants": "invariant",
     "sealed": "sealed",
     "drift": None,
     "registry": "functions",
 }
+DISCOVERED = "(the usual folder)"  # in place of the migrations' paths
 _CLAIMS = "request.jwt.claims"
 _JWT = {
     _CLAIMS: '{"sub": "{user}", "role": "{role}", "email": "{user}@example.com"}',
@@ -51,12 +53,12 @@ def check_name(value: str) -> str:
     return value
 
 
-def default_defect(settings: Postgres) -> Defect:
+def default_defect(settings: Postgres | None) -> Defect:
     """For a gate that runs `handrail db check` and declares none."""
     return Defect(
         name="a policy on a table without row-level security",
         expect="handrail_planted",
-        migrations=settings.migrations,
+        migrations=settings.migrations if settings and settings.migrations else (DISCOVERED,),
         content="create table public.handrail_planted (id int);"
         " create policy planted on public.handrail_planted using (true);\n",
     )

@@ -1,28 +1,50 @@
 """A loaded and seeded database, with what every check asks of it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
 
 from psycopg.sql import Identifier
 
 from handrail.model.settings import Postgres
 from handrail.model.verdicts import UserError
 from handrail.postgres.catalog import Catalog
+from handrail.postgres.flaws import Flaw
 from handrail.postgres.history import History
-from handrail.postgres.objects import Relation
+from handrail.postgres.objects import Function, Relation
 from handrail.postgres.people import People
+from handrail.postgres.platform import Platform
 from handrail.postgres.seed import Population
 from handrail.postgres.session import Actor, Outcome, Row, Session, literal
 
-_COLUMN_PRIVILEGES = """
-select attname from pg_attribute
-where attrelid = %s and attnum > 0 and not attisdropped and has_column_privilege(%s, attrelid, attnum, %s)
-order by attnum
+Item = TypeVar("Item")
+
+_PRIVILEGES = """
+select role, c.oid, has_schema_privilege(role, relnamespace, 'usage'), command,
+       array(select attname::text from pg_attribute
+             where attrelid = c.oid and attnum > 0 and not attisdropped
+               and case command when 'delete' then has_table_privilege(role, c.oid, command)
+                                else has_column_privilege(role, c.oid, attnum, command) end
+             order by attnum)
+from pg_class c, unnest(%s::text[]) as role, unnest('{select,insert,update,delete}'::text[]) as command
+where c.oid = any (%s)
 """
+_UNTOUCHED = """
+select c.oid, c.oid::regclass::text, relkind = 'S' from pg_class c
+where relnamespace = to_regnamespace('public') and relkind in ('r', 'p', 'v', 'm', 'S') and relacl is null
+  and not exists (select from pg_attribute where attrelid = c.oid and attacl is not null)
+"""
+_STEPS_SHOWN = 5
 
 
 class Bench:
-    def __init__(self, session: Session, settings: Postgres, history: History, platform: Collection[int]) -> None:
+    def __init__(
+        self, session: Session, settings: Postgres, history: History, platform: Collection[int], gaps: Platform
+    ) -> None:
+        self.gaps = gaps
         self.session, self.settings, self.history = session, settings, history
+        self.progress: Callable[[str], None] = lambda _: None
         self.roles: list[str] = list(dict.fromkeys(settings.roles))
         existing = {name for (name,) in session.rows("select rolname from pg_roles")}
         if missing := [role for role in self.roles if role not in existing]:
@@ -36,6 +58,61 @@ class Bench:
         self.maker = self.population.maker
         self._new_rows: dict[tuple[Relation, int], Row] = {}
         self.refresh(self.catalog.views)
+        self._privileges = self._read_privileges()
+        self.are_grants_unknown = bool(settings.preset) and settings.default_grants is None
+        self.assumed: list[Relation] = []  # those that have Supabase's automatic grants only for now
+        self.definers = [each for each in self.catalog.functions if each.own and each.definer and each.callers]
+
+    @contextmanager
+    def as_if_granted(self) -> Iterator[None]:
+        """Where nobody has said whether the project has them, a table without grants may be wide open."""
+        untouched = (
+            self.session.rows(_UNTOUCHED) if self.are_grants_unknown and not self.history.revokes_defaults else []
+        )
+        relations = self.catalog.relations
+        untouched = [row for row in untouched if row[2] or (row[0] in relations and relations[row[0]].own)]
+        assumed, privileges = [relations[oid] for oid, _, is_sequence in untouched if not is_sequence], self._privileges
+        with self.session.undone():
+            for oid, name, _ in untouched if assumed else ():
+                self.session.seeding = relations[oid].sql if oid in relations else ""
+                self.session.attempt(f"grant all on {name} to anon, authenticated")
+            self.session.seeding = ""
+            self.assumed, self._privileges = assumed, self._read_privileges() if assumed else privileges
+            try:
+                yield
+            finally:
+                self.assumed, self._privileges = [], privileges
+
+    def assuming(self, flaw: Flaw) -> Flaw:
+        """With its script, and with a caveat if it rests on grants that the project may not have."""
+        script = flaw.script or (flaw.statement and self.script(flaw.statement, Actor(flaw.role or "", flaw.user)))
+        is_assumed = any(each.name == flaw.object for each in self.assumed)
+        caveat = ", if the project has Supabase's automatic grants (see default_grants)" * is_assumed
+        return replace(flaw, message=flaw.message + caveat, script=script)
+
+    def counted(self, items: Sequence[Item], progress: Callable[[str], None]) -> Iterator[Item]:
+        """With a word now and then on how far it has come."""
+        step = max(len(items) // _STEPS_SHOWN, 50)
+        for number, item in enumerate(items):
+            if number and not number % step:
+                progress(f"{number} of {len(items)}")
+            yield item
+
+    def script(self, statement: str, actor: Actor | None, *about: Relation, asleep: bool = False) -> str:
+        """It makes only the rows that the statement can touch, or that decide whether it may."""
+        tables: set[Relation] = set()
+        pending = [*about, *self.catalog.reach(statement)[1], *self.people.profiles]
+        while pending:
+            if (table := pending.pop()) not in tables:
+                tables.add(table)
+                triggers = (each.source for each in self.catalog.functions if each.oid in table.triggers)
+                pending += self.catalog.reach(" ".join((*(each.condition for each in table.policies), *triggers)))[1]
+                pending += (target for _, target, _ in self.maker.links(table) if len(tables) < 20)
+        return self.session.script(statement, actor, {each.sql for each in tables}, asleep=asleep)
+
+    def definers_on(self, tables: Collection[Relation]) -> list[Function]:
+        """Those that clients can call."""
+        return [each for each in self.definers if any(table in self.catalog.reach(each.source)[1] for table in tables)]
 
     def actor(self, role: str, user: str) -> Actor:
         return Actor(role, None if role in self.settings.anonymous else user)
@@ -70,15 +147,11 @@ class Bench:
         return bool(outcome.count) or outcome.lacks_privilege
 
     def enters(self, role: str, relation: Relation) -> bool:
-        query = "select has_schema_privilege(%s, relnamespace, 'usage') from pg_class where oid = %s"
-        return bool(self.session.value(query, role, relation.oid))
+        return self._privileges[role, relation.oid, "select"][0]
 
     def granted(self, role: str, relation: Relation, command: str) -> list[str]:
         """The columns that the role may use the command on, whether or not it can enter the schema."""
-        if command == "delete":
-            query = "select has_table_privilege(%s, %s::oid, 'delete')"
-            return list(relation.columns) if self.session.value(query, role, relation.oid) else []
-        return [name for (name,) in self.session.rows(_COLUMN_PRIVILEGES, relation.oid, role, command)]
+        return self._privileges[role, relation.oid, command][1]
 
     def usable(self, role: str, relation: Relation, command: str) -> list[str]:
         return self.granted(role, relation, command) if self.enters(role, relation) else []
@@ -93,6 +166,11 @@ class Bench:
         """
         names = [name for (name,) in self.session.rows(query, relation.oid, relation.oid, role)]
         return ", ".join(names) or self.quoted(role)
+
+    def closing(self, function: Function) -> str:
+        """The statement after which no client can call it."""
+        callers = ", ".join(map(self.quoted, function.callers))
+        return f"revoke execute on routine {function.signature} from public, {callers};"
 
     def open_up(self, role: str, table: Relation) -> None:
         """Grant everything, so that only the policies are left to decide."""
@@ -117,3 +195,7 @@ class Bench:
             deletions.append(f"delete from {table.sql} where ({kept}) is not true")
         for deletion in deletions:
             self.session.force(deletion)
+
+    def _read_privileges(self) -> dict[tuple[str, int, str], tuple[bool, list[str]]]:
+        rows = self.session.rows(_PRIVILEGES, self.roles, list(self.catalog.relations))
+        return {(role, oid, command): (enters, columns) for role, oid, enters, command, columns in rows}

@@ -103,6 +103,12 @@ class Catalog:
         self.tables = [each for each in self.relations.values() if each.is_table]
         self.views = [each for each in self.relations.values() if not each.is_table]
         self.everything: list[Relation | Function] = [*self.relations.values(), *self.functions]
+        self.by_sql = {each.sql: each for each in self.relations.values()}
+        self.reach = cache(self._reach)
+        self._by_name: dict[str, list[Relation | Function]] = {}
+        for each in self.everything:
+            self._by_name.setdefault(each.bare, []).append(each)
+        self._order = {each: place for place, each in enumerate(self.everything)}
 
     def find(self, name: str) -> Relation | None:
         """By its name as SQL has it or as it is printed. Without a schema, that is `public`."""
@@ -110,12 +116,13 @@ class Catalog:
         printed = (each for each in self.relations.values() if each.name in (name, f"public.{name}"))
         return next(printed, None) or (self.relations.get(parsed[0][0]) if parsed else None)
 
-    def reach(self, source: str) -> tuple[str, list[Relation]]:
+    def _reach(self, source: str) -> tuple[str, list[Relation]]:
         """SQL text with that of the views and functions that it names, and so on; and the relations among them."""
         named: list[Relation | Function] = []
-        names = set(words(source))
-        while fresh := [each for each in self.everything if each.bare in names and each not in named]:
-            named += fresh
+        seen, names = set[str](), set(words(source))
+        while fresh := [each for name in names - seen for each in self._by_name.get(name, ())]:
+            named += sorted(fresh, key=self._order.__getitem__)
+            seen |= names
             names.update(*(words(each.source) for each in fresh))
         text = "\n".join((source, *(each.source for each in named)))
         return text, [each for each in named if isinstance(each, Relation)]

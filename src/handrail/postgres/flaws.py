@@ -13,6 +13,12 @@ class Flaw:
     statement: str | None = None
     fix: str | None = None
     policy: str | None = None
+    script: str | None = None  # for psql
+    deeds: tuple[str, ...] = ()  # what it lets someone do, where one message has several
+
+
+class Ungranted(Flaw):
+    """A policy that only Supabase's automatic grants would let anyone reach."""
 
 
 class Undecided(Flaw):

@@ -20,6 +20,8 @@ select p.oid, nspname || '.' || proname, proname,
               union all select 'public') as roles (role))
 from {FUNCTIONS}
 """
+_CLOSING = r"(?is)alter\s+default\s+privileges\b.*\brevoke\b.*\bon\s+tables\s+from\b.*\b(?:anon|authenticated)\b"
+_MAY_CHANGE_ONE = re.compile(r"(?is)(?!create\s+(?:table|policy|(?:unique\s+)?index)|insert\b|comment\b)")
 _CREATION = re.compile(r"(?is)create\s+(?:or\s+replace\s+)?(?:function|procedure)\s+((?:\"[^\"]*\"|[^(])*)")
 
 
@@ -44,9 +46,16 @@ class Lineage:
 class History:
     def __init__(self) -> None:
         self.lineages: dict[str, Lineage] = {}
+        self.revoked: set[str] = set()  # the words of every REVOKE
+        self.revokes_defaults = False  # on tables that are still to come
 
     def note(self, connection: Connection, script: Script) -> None:
         """Call it after each migration."""
+        for text in (each.text for each in script.statements):
+            self.revoked |= words(text) if text[:6].lower() == "revoke" else set()
+            self.revokes_defaults |= bool(re.match(_CLOSING, text))
+        if not any(_MAY_CHANGE_ONE.match(each.text) for each in script.statements):
+            return
         versions = _versions(connection)
         creations = [(found[1], each) for each in script.statements if (found := _CREATION.match(each.text))]
         left = {key: each for key, each in self.lineages.items() if key not in versions}

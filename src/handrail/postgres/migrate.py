@@ -15,6 +15,12 @@ _TRANSACTION_CONTROL = re.compile(r"(?i)(?:begin|start\s+transaction|commit|roll
 _NEEDS_AUTOCOMMIT = (ActiveSqlTransaction, InvalidTransactionTermination, UnsafeNewEnumValueUsage)
 
 
+class MigrationFailed(UserError):
+    def __init__(self, explanation: str, error: str) -> None:
+        super().__init__(explanation)
+        self.error = error  # as the server put it
+
+
 class _NotInTransaction(Exception):
     pass
 
@@ -44,7 +50,7 @@ def _run(connection: Connection, script: Script, *, patient: bool = False) -> No
         except psycopg.Error as error:
             if patient and isinstance(error, _NEEDS_AUTOCOMMIT):
                 raise _NotInTransaction from None
-            raise UserError(_explain(script, statement, error)) from None
+            raise MigrationFailed(_explain(script, statement, error), error.diag.message_primary or "") from None
 
 
 def _explain(script: Script, statement: Statement, error: psycopg.Error) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache, cached_property
 
 from handrail.model.verdicts import UserError
 from handrail.postgres.catalog import Catalog
@@ -17,6 +18,7 @@ _PROFILE = re.compile(r"(?i)profile|user|account|people|person|wallet")
 PRIVILEGED = re.compile(r"(?i)admin|staff|moderator|super|owner|manager|operator|support|reviewer|agent|service|role")
 
 
+@cache
 def name_parts(name: str) -> list[str]:
     parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
     return [part.lower() for part in parts if part.lower() not in ("p", "in", "arg", "param", "id", "ids", "uuid")]
@@ -59,6 +61,10 @@ class People:
         kind = column.type.element or column.type
         return kind.category == "S" or (kind.base.startswith("int") if self.are_numbers else kind.base == "uuid")
 
+    def is_made_at_sign_up(self, table: Relation) -> bool:
+        on_sign_up = (each for each in self._catalog.functions if self.table and each.oid in self.table.triggers)
+        return any(table.bare in words(each.source) for each in on_sign_up)
+
     def _users_table(self, name: str | None) -> Relation | None:
         keyed = [each for each in self._catalog.tables if len(each.key) == 1]
         if name is None:
@@ -93,18 +99,18 @@ class People:
         if re.search(after, conditions) or re.match(_IDENTITY, column.default or "") or (compared and not self.table):
             return True
         is_id = column.type.base == "uuid" or re.search(r"(?i)id$|_by$", column.name)
-        names_table = any(f"{'_'.join(name_parts(column.name))}s" == each.bare for each in self._things())
+        names_table = f"{'_'.join(name_parts(column.name))}s" in self._things
         return bool(is_id) and sounds_like_user(column.name) and not names_table
 
-    def _things(self) -> list[Relation]:
-        return [each for each in self._catalog.tables if each is not self.table and not _PROFILE.search(each.bare)]
+    @cached_property
+    def _things(self) -> set[str]:
+        return {each.bare for each in self._catalog.tables if each is not self.table and not _PROFILE.search(each.bare)}
 
     def _is_profile(self, table: Relation) -> bool:
         """Everyone who has signed up has one row in it, which confers nothing."""
         users = self.columns(table)
         if not any(len(key.columns) == 1 and key.columns[0] in users for key in table.constraints_of("pu")):
             return False
-        on_sign_up = (each for each in self._catalog.functions if self.table and each.oid in self.table.triggers)
-        is_made = any(table.bare in words(each.source) for each in on_sign_up)
+        is_made = self.is_made_at_sign_up(table)
         is_target = any(key.target == table.oid for each in self._catalog.tables for key in each.constraints_of("f"))
         return bool(is_made or is_target or _PROFILE.search(table.bare)) and not PRIVILEGED.search(table.bare)

@@ -1,7 +1,9 @@
 """Make up a row that a table's types, keys and constraints accept."""
 
 import itertools
+import re
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 
 from handrail.postgres.catalog import Catalog
 from handrail.postgres.objects import Column, Relation, words
@@ -19,17 +21,27 @@ class RowMaker:
         self.known: dict[tuple[Relation, str], Row] = {}  # each user's row in each table
         self._numbers: dict[object, int] = {}
         self._verdicts: dict[str, bool] = {}
+        self.links, self.tables_called = cache(lambda table: list(self._links(table))), cache(self._tables_called)
+        self._keyed: dict[str, list[Relation]] = {}
+        self._referenced: dict[int, set[str]] = {}
+        for table in catalog.tables:
+            if len(table.key) == 1:
+                self._keyed.setdefault("".join(filter(str.isalnum, table.bare.lower())), []).append(table)
+            for key in table.constraints_of("f"):
+                self._referenced.setdefault(key.target, set()).update(key.target_columns)
 
     def draft(self, table: Relation, user: str, variant: int = 0) -> Row:
         """A first try. It leaves out what has a default, except for the keys of the user's own row, variant 0."""
         row: Row = {}
-        users, keys = self._people.columns(table), table.columns_in("p") | self._referenced(table)
+        users, keys = self._people.columns(table), table.columns_in("p") | self._referenced.get(table.oid, set())
         for name, column in table.columns.items():
             is_key = name in keys and not variant and column.type.base in ("uuid", "int2", "int4", "int8")
             if column.generated and not (column.default == "identity" and (is_key or name in users) and not variant):
                 continue
             if name in users:
                 row[name] = user
+            elif name == "email" and not variant and column.type.category == "S" and (column.length or 99) > 50:
+                row[name] = f"{user}@example.com"  # as in their token
             elif is_key or column.default is None:
                 row[name] = self._plain(table, column, user, variant)
         for columns, target, target_columns in self.links(table):
@@ -44,7 +56,7 @@ class RowMaker:
                     row[name] = self._plain(target, target.columns[target_name], user, 0)
         return row
 
-    def links(self, table: Relation) -> Iterator[tuple[tuple[str, ...], Relation, tuple[str, ...]]]:
+    def _links(self, table: Relation) -> Iterator[tuple[tuple[str, ...], Relation, tuple[str, ...]]]:
         """Foreign keys, and those that only a name such as `team_id` implies."""
         for key in table.constraints_of("f"):
             if target := self._catalog.relations.get(key.target):
@@ -54,11 +66,10 @@ class RowMaker:
                 if target is not table and target.columns[target.key[0]].type == table.columns[name].type:
                     yield (name,), target, target.key
 
-    def tables_called(self, name: str) -> list[Relation]:
+    def _tables_called(self, name: str) -> list[Relation]:
         stem = "".join(name_parts(name))
         spellings = (stem, f"{stem}s", f"{stem}es", f"{stem[:-1]}ies")
-        keyed = (each for each in self._catalog.tables if len(each.key) == 1)
-        return [each for each in keyed if stem and "".join(filter(str.isalnum, each.bare.lower())) in spellings]
+        return [each for spelling in spellings if stem for each in self._keyed.get(spelling, ())]
 
     def options(self, table: Relation | None, column: Column, hints: str = "", n: int = 7) -> Iterator[str]:
         """Values that the column's type and its own checks accept."""
@@ -86,7 +97,8 @@ class RowMaker:
                 break
             if names not in searches:
                 options = {name: self._alternatives(table, name, row, hints) for name in names}
-                searches[names] = itertools.chain(self._examples(table, names), combinations(options, tries))
+                guesses = (self._derived(table, row, hints, names), self._examples(table, names))
+                searches[names] = itertools.chain(*guesses, combinations(options, tries))
             if (change := next(searches[names], None)) is None:
                 break
             row = row | change
@@ -122,6 +134,21 @@ class RowMaker:
             found.insert(1, None)
         return list(dict.fromkeys(found)) or [None]
 
+    def _derived(self, table: Relation, row: Row, check: str, names: tuple[str, ...]) -> Iterator[Row]:
+        """Where a check equates a column with an expression of the others, or matches it to one."""
+        values = (
+            f"{literal(row[name]) if name in row else (not each.generated and each.default) or 'null'}::{each.declared}"
+            f" as {each.sql}"
+            for name, each in table.columns.items()
+        )
+        source = f"(select {', '.join(values)}) as given"
+        for name in names if names[1:] else ():
+            column = re.escape(table.columns[name].sql)
+            for found in re.finditer(rf"\(\(?{column}\)?(?:::text)?(?: (?:=|~~\*?)|,) ", check):
+                expression = _up_to_closing(check[found.end() :])
+                for (value,) in self._session.attempt(f"select ({expression})::text from {source}").rows:
+                    yield {name: value and value.replace("%", f"x{self._number(len(self._numbers))}")}
+
     def _examples(self, table: Relation, names: tuple[str, ...]) -> Iterator[Row]:
         """From rows that are there, such as a seed file's."""
         if len(names) == 1 or not set(names) & {*self._people.columns(table), *table.columns_in("f")}:
@@ -145,6 +172,11 @@ class RowMaker:
     def _number(self, key: object) -> int:
         return self._numbers.setdefault(key, _FIRST_NUMBER + len(self._numbers))
 
-    def _referenced(self, table: Relation) -> set[str]:
-        keys = (key for each in self._catalog.tables for key in each.constraints_of("f") if key.target == table.oid)
-        return {name for key in keys for name in key.target_columns}
+
+def _up_to_closing(text: str) -> str:
+    depth = 0
+    for token in re.finditer(r"'(?:[^']|'')*'|[()]", text):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if depth < 0:
+            return text[: token.start()]
+    return text

@@ -23,6 +23,7 @@ class Population:
         seen: set[Relation] = set()
         for table in catalog.tables:
             self._fill(table, seen)
+        session.seeding = ""
 
     def row(self, table: Relation, user: str) -> Row | None:
         return self.maker.known.get((table, user))
@@ -42,6 +43,14 @@ class Population:
         theirs, users = self.row(table, beside) or {}, self._people.columns(table)
         links = {name: theirs[name] for names, _, _ in self.maker.links(table) for name in names if name in theirs}
         self._session.force(table.insert(self.maker.draft(table, user, 1) | links | dict.fromkeys(users[:1], user)))
+
+    def add(self, table: Relation, user: str) -> None:
+        """A humble row, which is not remembered."""
+
+        def insert(row: Row) -> Outcome:
+            return self._session.force(table.insert(row, overriding=True))
+
+        self.maker.solve(table, self.maker.draft(table, user), insert, self._writable(table))
 
     def excuse(self, table: Relation) -> str:
         return f"no row could be made for it ({self.failures[table]}); add one to the seed file"
@@ -66,6 +75,7 @@ class Population:
             for user in (people.owner, people.other, people.stranger, people.newcomer, *self.guests):
                 self.maker.known[table, user] = rows[-1] if user == people.other else rows[0]
             return
+        self._session.seeding = table.sql
         for guest in self.guests:
             self._adopt(table, guest)
         users = [people.owner, people.other]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,12 +16,13 @@ Row = dict[str, str | None]  # every value is text, and the server casts it
 
 _SETUP = """
 begin;
-set local statement_timeout = '5s'; set local lc_messages = 'C'; set local track_counts = on; set local jit = off;
+set local statement_timeout = '3s'; set local lc_messages = 'C'; set local track_counts = on; set local jit = off;
 set local row_security = on; set local datestyle = iso; set local client_min_messages = error
 """
 # Ids and times that may differ from one call to the next. The ids that we make up have a fixed middle.
 _FRESH = re.compile(r"\b[\da-f]{8}-(?!0000-4000)[\da-f-]{27}|\d\d:\d\d:\d\d\.\d+")
 _AS_OWNER = "set local session authorization default; set local role none"
+_ASLEEP, _AWAKE = (f"set local session_replication_role = {role}" for role in ("replica", "origin"))
 # These go on counting through a rollback.
 _WRITE_COUNTS = """
 select format('%I.%I', nspname, relname), writes
@@ -36,6 +37,7 @@ where c.oid >= 16384 and relkind = 'r' and relpersistence <> 't' and writes > 0
 class Actor:
     role: str
     user: str | None = None  # None for an anonymous caller
+    metadata: str = ""  # as JSON: what the user has put into their own token
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Outcome:
     @property
     def ok(self) -> bool:
         return not self.code
+
+    @property
+    def timed_out(self) -> bool:
+        return self.code == "57014"
 
     @property
     def lacks_privilege(self) -> bool:
@@ -78,6 +84,11 @@ def literal(value: str | None) -> str:
 class Session:
     def __init__(self, connection: Connection, identity: Mapping[str, str]) -> None:
         self._connection, self._identity = connection, identity
+        self._steps: list[tuple[str, str]] = []  # what has led to the present state, each with the table that it seeds
+        self._becoming: dict[Actor, str] = {}
+        self._counts: set[tuple[Any, ...]] = set()
+        self.seeding = ""
+        self.hung: dict[str, str] = {}  # each function that was cut off, with that call
         connection.execute(_SETUP)
 
     def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
@@ -91,54 +102,86 @@ class Session:
     @contextmanager
     def undone(self) -> Iterator[None]:
         self._connection.execute("savepoint undone")
+        steps = len(self._steps)
         try:
             yield
         finally:
+            del self._steps[steps:]
             if not self._connection.closed:
                 self._connection.execute("rollback to undone; release undone")
 
     def attempt(self, statement: str, actor: Actor | None = None) -> Outcome:
         """It leaves its changes if it succeeds, and none if it fails."""
-        if actor is None:
-            return self._guarded("", statement, "")
-        return self._guarded(self._become(actor), statement, f"set constraints all immediate; {_AS_OWNER}")
+        before, after = self._around(actor)
+        outcome = self._guarded(before, statement, after)
+        if outcome.ok and not statement.startswith(("select", "table")):
+            self._steps.append((self.seeding, f"{self._as(actor)}{statement}{'; reset role' if actor else ''}"))
+        return outcome
 
     def force(self, statement: str) -> Outcome:
         """As the owner, with triggers and foreign keys asleep."""
-        setting = "set local session_replication_role ="
-        return self._guarded(f"{setting} replica", statement, f"{setting} origin")
+        outcome = self._guarded(_ASLEEP, statement, _AWAKE)
+        if outcome.ok:
+            self._steps.append((self.seeding, f"{_ASLEEP}; {statement.partition(' returning ')[0]}; {_AWAKE}"))
+        return outcome
 
     def probe(self, statement: str, actor: Actor | None = None) -> Outcome:
-        with self.undone():
-            return self.attempt(statement, actor)
+        before, after = self._around(actor)
+        return self._guarded(before, statement, f"{after}; rollback to attempt")
+
+    def changes(self, statement: str, actor: Actor, watched: str, *, asleep: bool = False) -> tuple[Outcome, bool]:
+        """A probe, and whether the answer to a query of the owner's would have changed."""
+        before, after = self._around(actor)
+        answers: list[list[tuple[Any, ...]]] = []
+        first, last = f"{watched}; {_ASLEEP if asleep else ''}; {before}", f"{after}; {watched}; rollback to attempt"
+        outcome = self._guarded(first, statement, last, answers)
+        return outcome, outcome.ok and answers[0] != answers[-1]
 
     def observe(self, statement: str, actor: Actor) -> tuple[Outcome, list[Effect]]:
         """A probe, with what it would have changed."""
-        counts = set(self.rows(_WRITE_COUNTS))
         with self.undone():
-            outcome = self.attempt(statement, actor)
-            written = sorted(set(self.rows(_WRITE_COUNTS)) - counts) if outcome.ok else []
-            after = {table: self._content(table) for table, _ in written}
+            if not (outcome := self.attempt(statement, actor)).ok:
+                return outcome, []
+            # These also name the tables that earlier probes wrote. Their content tells.
+            counts, self._counts = self._counts, set(self.rows(_WRITE_COUNTS))
+            contents = {table: self._content(table) for table, _ in sorted(self._counts - counts)}
         effects = []
-        for table, new in after.items():
+        for table, new in contents.items():
             if (old := self._content(table)) != new:
                 effects.append(Effect(table, _as_rows(old - new), _as_rows(new - old)))
         return outcome, effects
 
-    def _content(self, table: str) -> set[str]:
-        return {row for (row,) in self.attempt(f"select to_jsonb(whole.*)::text from only {table} as whole").rows}
+    def script(self, statement: str, actor: Actor | None, tables: Collection[str], *, asleep: bool = False) -> str:
+        """For psql: the rows of some tables, whatever else was done to get here, and then the statement."""
+        steps = "".join(f"{text};\n" for table, text in self._steps if not table or table in tables)
+        steps = steps.replace(f"; {_AWAKE};\n{_ASLEEP}; ", ";\n").replace(f"{_ASLEEP}; ", f"{_ASLEEP};\n")
+        last = f"{_ASLEEP};\n" * asleep + self._as(actor).replace("; ", ";\n")
+        return f"begin;\n{steps.replace(f'; {_AWAKE}', f';{chr(10)}{_AWAKE}')}{last}{statement};\nrollback;\n"
 
-    def _guarded(self, before: str, statement: str, after: str) -> Outcome:
-        self._connection.execute(f"savepoint attempt; {before}")
+    def _content(self, table: str) -> set[str]:
+        return {row for (row,) in self.rows(f"select to_jsonb(whole.*)::text from only {table} as whole")}
+
+    def _guarded(
+        self, before: str, statement: str, after: str, answers: list[list[tuple[Any, ...]]] | None = None
+    ) -> Outcome:
+        """`answers` gets the rows of the queries before and after the statement."""
+        if hung := next((name for name in self.hung if statement.startswith(name)), None):
+            return Outcome(code="57014", error=f"{hung.partition(' ')[2]}) was cut off")
+        # Apart, since a syntax error in the statement would keep the savepoint from being made.
+        results = [self._connection.execute(f"savepoint attempt; {before}")]
         try:
             cursor = self._connection.execute(statement)
             outcome = Outcome(cursor.fetchall() if cursor.description else [], cursor.rowcount)
-            self._connection.execute(f"{after}; release attempt")
+            results.append(self._connection.execute(f"{after}; release attempt"))
+            if answers is not None:
+                answers += (each.fetchall() for result in results for each in result.results() if each.description)
         except psycopg.Error as error:
             if self._connection.broken:
                 raise
             self._connection.execute("rollback to attempt; release attempt")
             facts = error.diag
+            if error.sqlstate == "57014" and (call := re.match(r'(?:select|call) (?:[\w$.]|"[^"]*")+\(', statement)):
+                self.hung[call[0]] = statement
             return Outcome(
                 code=error.sqlstate or "XX000",
                 error=facts.message_primary or str(error),
@@ -148,13 +191,22 @@ class Session:
             )
         return outcome
 
-    def _become(self, actor: Actor) -> str:
-        settings = (
-            f"set_config({literal(name)}, {literal(_filled(template, actor))}, true)"
-            for name, template in self._identity.items()
-        )
-        role = sql.Identifier(actor.role).as_string()
-        return f"select {', '.join(settings)}; set local session authorization {role}; set local role {role}"
+    def _around(self, actor: Actor | None) -> tuple[str, str]:
+        if actor is None:
+            return "", ""
+        if actor not in self._becoming:
+            role = sql.Identifier(actor.role).as_string()
+            self._becoming[actor] = (
+                f"{self._settings(actor)}; set local session authorization {role}; set local role {role}"
+            )
+        return self._becoming[actor], f"set constraints all immediate; {_AS_OWNER}"
+
+    def _as(self, actor: Actor | None) -> str:
+        return f"{self._settings(actor)}; set local role {sql.Identifier(actor.role).as_string()}; " if actor else ""
+
+    def _settings(self, actor: Actor) -> str:
+        filled = ((name, _filled(template, actor)) for name, template in self._identity.items())
+        return "select " + ", ".join(f"set_config({literal(name)}, {literal(value)}, true)" for name, value in filled)
 
 
 def _filled(template: str, actor: Actor) -> str:
@@ -167,7 +219,8 @@ def _filled(template: str, actor: Actor) -> str:
             return ""
         template = json.dumps({key: value for key, value in claims.items() if "{user}" not in json.dumps(value)})
     role = json.dumps(actor.role)[1:-1] if '"{role}"' in template else actor.role
-    return template.replace("{user}", actor.user or "").replace("{role}", role)
+    text = template.replace("{user}", actor.user or "").replace("{role}", role)
+    return f'{text[:-1]}, "user_metadata": {actor.metadata}}}' if actor.metadata and text.endswith("}") else text
 
 
 def _as_rows(texts: set[str]) -> list[Row]:

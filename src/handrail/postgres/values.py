@@ -43,6 +43,8 @@ def candidates(column: Column, hints: str, n: int) -> list[str]:
     found = _of_type(column.type, column.name.lower(), hints, n)
     if bits := re.fullmatch(r"bit\((\d+)\)", column.declared):
         return [f"{each:b}".zfill(int(bits[1]))[-int(bits[1]) :] for each in (n, n + 1)]
+    if size := re.search(r"\b(?:vector|halfvec)\((\d+)\)$", column.declared):
+        return [json.dumps([each] * int(size[1])) for each in (1, 2)]
     if column.length:
         found[0] = found[0][-column.length :]
     return [value for value in dict.fromkeys(found) if len(value) <= (column.length or _LONGEST_TEXT)]

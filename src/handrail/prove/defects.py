@@ -8,6 +8,8 @@ from pathlib import Path
 from handrail.gates.records import replaced
 from handrail.gates.workspace import Workspace
 from handrail.model.settings import Defect
+from handrail.policy.postgres import DISCOVERED
+from handrail.postgres.discovery import completed
 from handrail.postgres.scripts import find_files
 from handrail.repo.files import read_text
 from handrail.repo.git import GitError
@@ -63,7 +65,9 @@ class Planter:
 
     def _migrate(self, defect: Defect) -> None:
         """At the head of the last migration, since its foot may be the way down."""
-        path = find_files(self._place.root, defect.migrations, "migrations")[-1].resolve()
+        root = self._place.root
+        globs = completed(None, root).migrations if DISCOVERED in defect.migrations else defect.migrations
+        path = find_files(root, globs, "migrations")[-1].resolve()
         if not path.is_relative_to(self._place.root):
             raise DoesNotApply(f"{path} is outside the project")
         _write_apart(path, (defect.content or "") + (read_text(str(path)) or "").removeprefix("\ufeff"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass
 
 from handrail.postgres.bench import Bench
-from handrail.postgres.checks import definers, drift, invariants, policies, registry, sealed
+from handrail.postgres.checks import definers, drift, invariants, isolation, policies, registry, sealed
 from handrail.postgres.flaws import Flaw
 
 
@@ -18,6 +18,7 @@ class Check:
 
 CHECKS = {
     "policies": Check(policies.check, policies.examined, policies.plant, "policies, tables and views"),
+    "isolation": Check(isolation.check, isolation.examined, isolation.plant, "tables with an owner, and functions"),
     "definers": Check(definers.check, definers.examined, definers.plant, "definer functions"),
     "invariants": Check(invariants.check, invariants.examined, invariants.plant, "invariants"),
     "sealed": Check(sealed.check, sealed.examined, sealed.plant, "sealed columns"),

@@ -2,10 +2,11 @@
 
 import json
 import re
+from functools import cache
 from itertools import islice
 
 from handrail.postgres.bench import Bench
-from handrail.postgres.objects import Column, Function, Relation
+from handrail.postgres.objects import Column, Function, Relation, words
 from handrail.postgres.people import name_parts, sounds_like_user
 from handrail.postgres.session import literal
 from handrail.postgres.values import beside, strings
@@ -19,6 +20,7 @@ class Calls:
         self.inputs = [column for mode, column in function.parameters if mode in "ibv"]
         self.source, reached = bench.catalog.reach(function.source)
         self.tables = [each for each in reached if each.is_table]
+        self.columns_for = cache(self._columns_for)
 
     def statement(self, arguments: dict[Column, str | None]) -> str:
         listed = []
@@ -31,9 +33,22 @@ class Calls:
         call = f"{self._function.sql}({', '.join(listed)})"
         return f"call {call}" if self._function.kind == "p" else f"select {call}::text"
 
+    def likeliest(self, user: str) -> str:
+        return self.statement({each: self.options(each, user)[0] for each in self.inputs})
+
+    def is_compared(self, parameter: Column) -> bool:
+        """Whether it chooses a row, as against giving a value for one."""
+        conditions = " ".join(re.findall(r"(?is)\b(?:where|on)\b(.*?)(?:;|$)", self._function.source))
+        return not {parameter.name.lower(), f"${self.inputs.index(parameter) + 1}"}.isdisjoint(words(conditions))
+
+    def known(self, parameter: Column, user: str) -> list[str]:
+        """The values of the user's rows that it may stand for."""
+        values = ((self._bench.population.row(table, user) or {}).get(name) for table, name in self._alike(parameter))
+        return [f"{{{each}}}" if parameter.type.element else each for each in values if each is not None]
+
     def is_user(self, parameter: Column) -> bool | None:
         """By its name and what the body compares it with. None if it may or may not be."""
-        people, columns = self._bench.people, self._columns_for(parameter)
+        people, columns = self._bench.people, self.columns_for(parameter)
         if parameter.type.base.startswith("json"):
             return None if any(map(sounds_like_user, self._keys(parameter))) else False
         if not (people.fit(parameter) or self._profile_for(parameter)):
@@ -56,16 +71,7 @@ class Calls:
         bench, people = self._bench, self._bench.people
         if self.is_user(parameter):
             return [*(self.naming(parameter, each) for each in (people.other, user, people.newcomer)), None]
-        columns = self._columns_for(parameter) or [(each, each.key[0]) for each in self.tables if len(each.key) == 1]
-        kind = parameter.type.element or parameter.type
-        alike = [(table, name) for table, name in columns if table.columns[name].type.category == kind.category]
-        alike.sort(key=lambda each: each[0] in people.profiles)
-        rows = [
-            (bench.population.row(table, each) or {}).get(name)
-            for each in (user, people.other)
-            for table, name in alike
-        ]
-        known = [f"{{{each}}}" if parameter.type.element else each for each in rows if each is not None]
+        alike, known = self._alike(parameter), [*self.known(parameter, user), *self.known(parameter, people.other)]
         checks = " ".join(
             check.condition for table, name in alike for check in table.constraints_of("c") if name in check.columns
         )
@@ -78,10 +84,17 @@ class Calls:
         ordered = (*known, *named, *made) if is_key else (*named, *made[:1], *known, *made)
         return [*list(dict.fromkeys(ordered))[:_OPTIONS], None]
 
+    def _alike(self, parameter: Column) -> list[tuple[Relation, str]]:
+        columns = self.columns_for(parameter) or [(each, each.key[0]) for each in self.tables if len(each.key) == 1]
+        kind = parameter.type.element or parameter.type
+        alike = [(table, name) for table, name in columns if table.columns[name].type.category == kind.category]
+        return sorted(alike, key=lambda each: each[0] in self._bench.people.profiles)
+
     def _columns_for(self, parameter: Column) -> list[tuple[Relation, str]]:
         """The columns that the body compares it with, or else those that its name suggests."""
         name, column = rf"(?:{re.escape(parameter.sql)}|\${self.inputs.index(parameter) + 1})", r'"[^"]+"|[\w$]+'
-        pattern = rf"(?i)({column})(?:::\w+)?\s*=\s*(?:any\s*\(|coalesce\(|\w+\.)?{name}(?![\w$])"
+        pattern = rf"(?i)({column})(?:::\w+)?\)?\s*(?:=|\bi?like\b)\s*"
+        pattern += rf"(?:any\s*\(|coalesce\(|lower\(|trim\(|\w+\.){{0,2}}{name}(?![\w$])"
         pattern += rf"|(?<![\w$]){name}\s*=\s*(?:\w+\.)?({column})"
         compared = {
             (first or second).strip('"').lower() for first, second in re.findall(pattern, self._function.source)
@@ -95,7 +108,7 @@ class Calls:
 
     def _profile_for(self, parameter: Column) -> Relation | None:
         """The profile table whose own key it is, where that differs from the user's id."""
-        for table, name in self._columns_for(parameter):
+        for table, name in self.columns_for(parameter):
             for each in self._tables_keyed_by(table, name):
                 if self._is_profile_key(each, each.key[0] if each.key else "") and sounds_like_user(parameter.name):
                     return each

@@ -16,9 +16,11 @@ def examined(bench: Bench) -> list[Function]:
 
 
 def check(bench: Bench) -> Iterator[Flaw]:
-    triggers = {oid for each in bench.catalog.relations.values() for oid in each.triggers}
+    # One on `auth.users` runs in the platform's session, where no client chooses the path.
+    written = (each for each in bench.catalog.relations.values() if each.name != "auth.users")
+    triggers = {oid for each in written for oid in each.triggers}
     conditions = words(" ".join(policy.condition for table in bench.catalog.tables for policy in table.policies))
-    for function in examined(bench):
+    for function in bench.counted(examined(bench), bench.progress):
         if function.callers and (flaw := impersonation(bench, function)):
             yield flaw
         if function.callers or function.oid in triggers or function.bare in conditions:

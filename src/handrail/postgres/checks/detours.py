@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.exercise import plain_statement
 from handrail.postgres.flaws import Flaw, Undecided
-from handrail.postgres.objects import COMMANDS, Relation
+from handrail.postgres.isolation import vocabulary
+from handrail.postgres.objects import COMMANDS, Relation, words
 from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor
 from handrail.postgres.situations import arrange, situations
@@ -18,7 +19,7 @@ def detours(bench: Bench) -> Iterator[Flaw]:
         if flaw := _exempt(bench, table) if table.secured else _unsecured(bench, table):
             yield flaw
     for view in bench.catalog.views:
-        reached = bench.catalog.reach(view.source)[1]
+        reached = bench.catalog.reach(view.source)[1] if view.own else []
         tables = [each for each in reached if each.secured or each is bench.people.table]
         if owners := [each for each in (view, *reached) if not (each.is_table or each.invoker)] if tables else []:
             flaws = (flaw for role in bench.roles for flaw in _through(bench, view, owners, tables, role))
@@ -51,11 +52,20 @@ def _unsecured(bench: Bench, table: Relation) -> Flaw | None:
             reason = "and its rows belong to users"
         elif actor.user is None and command in ("update", "delete"):
             reason = "without signing in"
+        elif command == "select" and (secret := _secret_among(bench.usable(actor.role, table, command), table)):
+            reason = f"with its {secret}"
         else:
             continue
         message = f"it has no row-level security: {actor.role} may {command} any row, {reason}"
         return Flaw("policies", table.name, message, actor.role, actor.user, statement, fix)
     return None
+
+
+def _secret_among(columns: list[str], table: Relation) -> str | None:
+    keeps_them = vocabulary.is_secret(table.bare.rpartition("_")[2]) or vocabulary.is_key(table.bare)
+    values = (name for name in columns if keeps_them and name in ("key", "value"))
+    texts = (name for name in columns if table.columns[name].type.category == "S")
+    return next((name for name in texts if vocabulary.is_secret(name) or vocabulary.is_key(name)), next(values, None))
 
 
 def _belongs_to_hidden(bench: Bench, table: Relation, actor: Actor) -> bool:
@@ -94,7 +104,7 @@ def _through(bench: Bench, view: Relation, owners: list[Relation], tables: list[
     if columns := bench.usable(role, view, "select"):
         statement = plain_statement(bench, view, "select", columns)
         leaks = _leaks(bench, view, owners, tables, actor, statement)
-        if leaks:
+        if leaks and not _is_a_card(bench, view, tables, actor, statement):
             message = f"it runs with its owner's rights, and shows {role} rows of {names} that no policy would"
             yield Flaw("policies", view.name, message, role, actor.user, statement, fix)
         elif leaks is None:
@@ -113,6 +123,21 @@ def _through(bench: Bench, view: Relation, owners: list[Relation], tables: list[
             if bench.session.probe(statement, giver).count and _is_refused(bench, table, table.update(gift), giver):
                 message = f"it has no check option, and lets {role} hand rows of {table.name} to another user"
                 yield Flaw("policies", view.name, message, role, giver.user, statement, fix)
+
+
+def _is_a_card(bench: Bench, view: Relation, tables: list[Relation], actor: Actor, statement: str) -> bool:
+    """It shows nothing private, and only of rows whose owners have chosen that."""
+    is_narrow = all(len(view.columns) < len(each.columns) for each in tables)
+    if not is_narrow or any(map(vocabulary.is_private_column, words(view.source.partition("WHERE")[0]))):
+        return False
+    shows = set()
+    for situation in situations(bench, view.source, _SITUATIONS):
+        chosen = {cell: value for cell, value in situation.items() if vocabulary.is_opting_in(cell.column)}
+        with bench.session.undone():
+            arrange(bench, chosen, bench.people.owner, bench.people.other, bench.people.newcomer)
+            bench.refresh([view])
+            shows.add(bool(bench.session.probe(statement, actor).rows))
+    return len(shows) == 2
 
 
 def _is_refused(bench: Bench, table: Relation, statement: str, actor: Actor) -> bool:

@@ -198,13 +198,13 @@ class _Trial:
         return self._function.returns == "boolean" and any(self._function.bare in words(each) for each in users)
 
     def _flaw(self, scene: Scene, actor: Actor, statement: str, deed: str) -> Flaw:
-        name, signature = scene.parameter.sql, self._function.signature
+        name = scene.parameter.sql
         who = f"any other user of {actor.role}" if actor.user else f"an anonymous caller ({actor.role})"
-        callers = ", ".join(map(self._bench.quoted, self._function.callers))
-        fix = f"revoke execute on routine {signature} from public, {callers};"
+        fix = self._bench.closing(self._function)
         fix += f" -- or have it refuse a user in {name} that IS DISTINCT FROM the caller"
         message = f"{who} can pass a user as {name}, and {deed}"
-        return Flaw("definers", self._function.name, message, actor.role, actor.user, statement, fix)
+        script = self._bench.script(statement, actor)
+        return Flaw("definers", self._function.name, message, actor.role, actor.user, statement, fix, script=script)
 
 
 def _amount(value: object) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from handrail.postgres.bench import Bench
 from handrail.postgres.checks.detours import detours
 from handrail.postgres.checks.exercise import exercise, plain_statement
-from handrail.postgres.flaws import Flaw, Undecided
+from handrail.postgres.flaws import Flaw, Undecided, Ungranted
 from handrail.postgres.objects import COMMANDS, Policy, Relation
 
 
@@ -23,7 +23,10 @@ def check(bench: Bench) -> Iterator[Flaw]:
             yield from (*(unreached or _idle(bench, table)), *failing)
             if not (unreached or failing or table.parents) and table in bench.population.failures:
                 yield Undecided("policies", table.name, bench.population.excuse(table))
-    yield from detours(bench)
+    with bench.as_if_granted():
+        for table in (each for each in bench.assumed if each.secured):
+            yield from (bench.assuming(flaw) for role in bench.roles for flaw in exercise(bench, table, role))
+        yield from map(bench.assuming, detours(bench))
 
 
 def plant(bench: Bench) -> tuple[str, list[str]]:
@@ -86,4 +89,6 @@ def _unreached(bench: Bench, table: Relation, policy: Policy) -> Iterator[Flaw]:
     if role in blind or not all(bench.granted(each, table, command) for each in grantees):
         fixes.append(f"grant {privileges} on {table.sql} to {names};")
     message = f"policy {policy.name} is never reached by {' or '.join(failing)}: {outcome.error}"
-    yield Flaw("policies", table.name, message, role, actor.user, statement, " ".join(fixes), policy.name)
+    may_have_them = bench.are_grants_unknown and table.schema_sql == "public" and not bench.history.revokes_defaults
+    kind = Ungranted if may_have_them and bench.history.revoked.isdisjoint((table.bare, "tables")) else Flaw
+    yield kind("policies", table.name, message, role, actor.user, statement, " ".join(fixes), policy.name)

@@ -1,18 +1,22 @@
-"""sealed: no client can read a sealed column, directly or through a view."""
+"""sealed: no client can read a sealed column, directly or through a view, and only one function gives it out."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from itertools import islice, product
 
 from handrail.model.verdicts import UserError
 from handrail.postgres.bench import Bench
+from handrail.postgres.checks import registry
+from handrail.postgres.checks.calls import Calls
 from handrail.postgres.checks.exercise import plain_statement
 from handrail.postgres.flaws import Flaw, Undecided
-from handrail.postgres.objects import Column, Relation
+from handrail.postgres.objects import Column, Function, Relation
 from handrail.postgres.people import needs_claim
 from handrail.postgres.session import Actor
 from handrail.postgres.situations import arrange, situations
+from handrail.postgres.values import combinations
 
 _SITUATIONS = 15
 
@@ -29,6 +33,7 @@ def check(bench: Bench) -> Iterator[Flaw]:
         for view in bench.catalog.views:
             if set(family) & set(bench.catalog.reach(view.source)[1]):
                 yield from islice(_through(bench, view, table, column), 1)
+        yield from _further_ways_in(bench, table, column)
 
 
 def plant(bench: Bench) -> tuple[str, list[str]]:
@@ -92,6 +97,51 @@ def _through(bench: Bench, view: Relation, table: Relation, column: Column) -> I
                     yield Flaw("sealed", view.name, message, role, actor.user, statement, fix)
     if readers and not was_tested:
         yield Undecided("sealed", view.name, f"no value of {name} could be seen to reach it; add rows to the seed file")
+
+
+def _further_ways_in(bench: Bench, table: Relation, column: Column) -> Iterator[Flaw]:
+    """The way in is the function that the policy names, or else the oldest of those that refuse a stranger."""
+    functions = [each for each in bench.definers_on([table]) if each.returns not in ("void", "boolean")]
+    givers = {each: found for each in functions if functions[1:] and (found := _given_out(bench, each, table, column))}
+    accepted = [each.object.removeprefix("public.") for each in bench.settings.accept if each.check == "sealed"]
+    named = [each for each in givers if each.name.removeprefix("public.") in accepted]
+    listed = [registry.resolve(bench, signature) for signature in bench.settings.functions or ()]
+    ranked = sorted(
+        givers, key=lambda each: (each not in named, each not in listed, givers[each].user != bench.people.owner)
+    )
+    for function in ranked if named else ranked[1:]:
+        message = f"it gives out the sealed column {table.name}.{column.name}, whose way in is {ranked[0].name}"
+        yield replace(givers[function], message=message)
+
+
+def _given_out(bench: Bench, function: Function, table: Relation, column: Column) -> Flaw | None:
+    people, calls = bench.people, Calls(bench, function)
+    arguments = {
+        each: [calls.naming(each, people.owner)] if calls.is_user(each) else calls.options(each, people.owner)
+        for each in calls.inputs
+    }
+    actors = [bench.actor(role, user) for user in (people.stranger, people.owner) for role in function.callers]
+    for situation in situations(bench, function.source, _SITUATIONS):
+        with bench.session.undone():
+            arrange(bench, situation)
+            values = _variations(bench, table, column)
+            for statement, actor in product(map(calls.statement, combinations(arguments, 3)), dict.fromkeys(actors)):
+                first, again, *others = (
+                    _seen(bench, [], table, column, each, statement, actor) for each in (values[0], *values)
+                )
+                if first == again and others and first not in others:
+                    fix = bench.closing(function)
+                    return Flaw(
+                        "sealed",
+                        function.name,
+                        "",
+                        actor.role,
+                        actor.user,
+                        statement,
+                        fix,
+                        script=bench.script(statement, actor),
+                    )
+    return None
 
 
 def _seen(

@@ -7,7 +7,8 @@ begin
     select * from (values
       ('anon', ''), ('authenticated', ''), ('service_role', 'bypassrls'), ('authenticator', 'noinherit'),
       ('postgres', 'bypassrls'), ('supabase_admin', 'bypassrls'), ('supabase_auth_admin', ''),
-      ('supabase_storage_admin', ''), ('dashboard_user', '')
+      ('supabase_storage_admin', ''), ('dashboard_user', ''), ('supabase_functions_admin', ''),
+      ('supabase_realtime_admin', ''), ('supabase_read_only_user', ''), ('pgbouncer', '')
     ) as roles (name, options)
     where to_regrole(name) is null
   loop
@@ -15,9 +16,6 @@ begin
   end loop;
 
   create schema extensions;
-  for wanted in select name from pg_available_extensions where name in ('pgcrypto', 'uuid-ossp') loop
-    execute format('create extension %I schema extensions', wanted.name);
-  end loop;
   execute format('alter database %I set search_path = "$user", public, extensions', current_database());
 end $$;
 
@@ -42,6 +40,15 @@ create table auth.users (
   raw_app_meta_data jsonb default '{}',
   raw_user_meta_data jsonb default '{}',
   is_super_admin boolean,
+  email_change_token_current text,
+  email_change_confirm_status smallint default 0,
+  email_change_sent_at timestamptz,
+  phone_change text,
+  phone_change_token text,
+  phone_change_sent_at timestamptz,
+  reauthentication_token text,
+  reauthentication_sent_at timestamptz,
+  confirmation_sent_at timestamptz,
   is_sso_user boolean not null default false,
   is_anonymous boolean not null default false,
   invited_at timestamptz,
@@ -62,10 +69,11 @@ create table auth.identities (
   provider text not null,
   provider_id text not null,
   identity_data jsonb not null default '{}',
-  email text,
+  email text generated always as (lower(identity_data ->> 'email')) stored,
   last_sign_in_at timestamptz,
   created_at timestamptz,
-  updated_at timestamptz
+  updated_at timestamptz,
+  unique (provider_id, provider)
 );
 
 create function auth.jwt() returns jsonb language sql stable
@@ -92,6 +100,8 @@ create table storage.buckets (
   id text primary key,
   name text not null,
   owner uuid,
+  owner_id text,
+  type text default 'STANDARD',
   public boolean default false,
   avif_autodetection boolean default false,
   file_size_limit bigint,
@@ -106,6 +116,9 @@ create table storage.objects (
   owner uuid,
   owner_id text,
   metadata jsonb,
+  user_metadata jsonb,
+  version text,
+  last_accessed_at timestamptz default now(),
   path_tokens text[] generated always as (string_to_array(name, '/')) stored,
   created_at timestamptz default now(),
   updated_at timestamptz default now()

@@ -1,0 +1,73 @@
+"""What names say about data. A query shows who can read a row, but only names show whether that is meant."""
+
+import re
+
+from handrail.postgres.people import name_parts
+
+
+class Words:
+    """It matches a name that has one of these words, or its plural."""
+
+    def __init__(self, listed: str) -> None:
+        self._words = set(listed.split())
+
+    def __call__(self, name: str) -> bool:
+        parts = name_parts(name)
+        singulars = (
+            each for part in parts for each in (part, part[:-1], part[:-2], f"{part[:-3]}y") if part[-1] == "s"
+        )
+        return not self._words.isdisjoint((*parts, *singulars))
+
+
+_SECRET = "secret password passwd token credential apikey otp"
+is_secret = Words(_SECRET)
+_is_personal = Words(
+    f"{_SECRET} email phone mobile ssn iban salary birth birthday birthdate dob passport diagnosis stripe billing"
+    " balance ip cpf"
+)
+_is_about = Words("is has show count enabled verified confirmed at notifications public contact business support total")
+is_private_table = Words(
+    "diary journal message conversation chat dm inbox order invoice payment transaction subscription wallet note todo"
+    " task document file upload notification setting preference address booking appointment reservation patient record"
+    " payslip salary expense budget receipt ticket lead customer contact client session log secret token key credential"
+    " cart application submission report invitation invite draft prescription statement contract payout billing"
+)
+is_public_table = Words(
+    "profile post article blog comment review rating reply thread topic product listing category tag like reaction vote"
+    " follow follower event recipe course lesson job badge achievement leaderboard score poll question answer story"
+    " video photo image avatar logo public page faq announcement package place venue restaurant store shop seller"
+    " author artist track game asset banner thumbnail cover"
+)
+says_it_is_public = Words("public publicly everyone anyone anybody everybody world directory")
+_OPTING_IN = (
+    "public published publish visible visibility listed shared sharing share private privacy hidden opt opted optin"
+    " discoverable searchable show consent directory"
+)
+is_opting_in = Words(_OPTING_IN)
+is_about_visibility = Words(f"{_OPTING_IN} draft status state approved active open live featured enabled verified")
+is_for_display = Words(
+    "name nick nickname username handle avatar slug bio picture photo image logo initials created updated score points"
+    " rank level count"
+)
+is_tenant = Words(
+    "org organization organisation team tenant workspace company account business household clinic school"
+)
+is_request = Words("request application invitation invite report flag follow follower block waitlist enquiry inquiry")
+is_right = Words(
+    "role admin administrator staff moderator superuser super permission privilege plan tier premium pro vip paid"
+    " verified approved level access type kind status subscription manager owner banned suspended clearance group credit scope"
+)
+entitles = Words(
+    "role admin administrator staff moderator superuser permission privilege grant access acl share collaborator"
+    " subscription entitlement purchase licence license"
+)
+is_proof_of_access = Words("token code secret hash key password pin nonce signature invite invitation link")
+is_counter = Words("count views likes clicks hits downloads plays votes updated modified viewed seen accessed")
+
+
+def is_private_column(name: str) -> bool:
+    return (_is_personal(name) or is_key(name)) and not _is_about(name)
+
+
+def is_key(name: str) -> bool:
+    return bool(re.search(r"(?i)(?:api|private|access|service|secret|signing|mail|license)_?(?:role_?)?key", name))

@@ -1,0 +1,1 @@
+create domain @schema@.citext as text;
