@@ -31,7 +31,8 @@ def check(server, tmp_path_factory):
         if "seed" in settings:
             (folder / "seed").write_text(settings["seed"])
             settings["seed"] = "seed"
-        written = model_of(Postgres).model_validate({"migrations": "*.sql", "preset": "supabase", **settings})
+        defaults = {"migrations": "*.sql", "preset": "supabase", "default_grants": False}
+        written = model_of(Postgres).model_validate(defaults | settings)
         with (
             loaded(folder, to_table(Postgres, written), server, process_environment(), print) as database,
             database.bench() as bench,

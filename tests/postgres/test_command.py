@@ -31,8 +31,10 @@ def project(repo, server):
 
 def test_a_finding_on_a_throwaway_server_whatever_the_environment_points_at(project):
     project.write("db/1.sql", NOTES)
+    project.policy(POLICY.replace("[postgres]", "[postgres]\ndefault_grants = false"))
     project.env |= {"HANDRAIL_DSN": "", "PGHOSTADDR": "127.0.0.1", "PGPORT": "1", "PGSERVICE": "production"}
     report = project.report("db", "check", cwd=project.root / "db")
+    assert report["findings"][0].pop("script").endswith("select * from public.notes;\nrollback;\n")
     assert report["findings"] == [
         {
             "check": "policies",
@@ -45,7 +47,15 @@ def test_a_finding_on_a_throwaway_server_whatever_the_environment_points_at(proj
             "policy": "own",
         }
     ]
-    assert report["examined"] == {"policies": 2, "definers": 0, "invariants": 0, "sealed": 0, "drift": 0, "registry": 0}
+    assert report["examined"] == {
+        "policies": 2,
+        "isolation": 1,
+        "definers": 0,
+        "invariants": 0,
+        "sealed": 0,
+        "drift": 0,
+        "registry": 0,
+    }
 
 
 def test_names_reach_the_terminal_as_text(project):
@@ -99,6 +109,7 @@ def test_a_bad_dsn_is_refused_without_its_password(project, server):
 
 def test_missing_binaries_come_with_how_to_install_them(monkeypatch):
     monkeypatch.setattr(servers, "_INSTALLS", ())
+    monkeypatch.setattr(servers, "find_spec", lambda _: None)
     monkeypatch.setenv("PATH", "")
     with (
         pytest.raises(UserError, match="apt-get install postgresql"),
@@ -145,7 +156,8 @@ def test_each_configured_check_and_a_gate_that_runs_them_are_proven(project):
     before = project.snapshot()
     report = project.report("prove", "db")
     assert [(each["name"], each["status"]) for each in (*report["gates"], *report["postgres"])] == [
-        (name, "proven") for name in ("db", "policies", "definers", "invariants", "sealed", "drift", "registry")
+        (name, "proven")
+        for name in ("db", "policies", "isolation", "definers", "invariants", "sealed", "drift", "registry")
     ]
     assert project.snapshot() == before
 

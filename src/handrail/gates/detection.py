@@ -48,6 +48,7 @@ class Found:
 
     name: str
     candidates: list[Candidate]
+    inputs: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:

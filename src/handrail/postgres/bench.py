@@ -34,6 +34,7 @@ _UNTOUCHED = """
 select c.oid, c.oid::regclass::text, relkind = 'S' from pg_class c
 where relnamespace = to_regnamespace('public') and relkind in ('r', 'p', 'v', 'm', 'S') and relacl is null
   and not exists (select from pg_attribute where attrelid = c.oid and attacl is not null)
+  and not exists (select from pg_class where oid = pg_partition_root(c.oid) and relacl is not null)
 """
 _STEPS_SHOWN = 5
 

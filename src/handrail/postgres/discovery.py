@@ -44,7 +44,11 @@ def completed(settings: Postgres | None, top: Path) -> Postgres:
     return settings
 
 
-def sql_in(top: Path, folder: str) -> str:
+def has_policies(top: Path, folder: str) -> bool:
+    return "supabase" in Path(folder).parts or bool(re.search(r"(?i)\bcreate\s+policy\b", _sql_in(top, folder)))
+
+
+def _sql_in(top: Path, folder: str) -> str:
     return "\n".join(read_text(str(path)) or "" for path in find_files(top, [folder], "migrations"))
 
 
@@ -54,7 +58,7 @@ def _discovered(settings: Postgres, top: Path) -> Postgres:
             f"no SQL migrations were found in {', '.join(_FOLDERS[:4])} or the like. "
             'Name them in handrail.toml: [postgres] with migrations = ["path/*.sql"].'
         )
-    text, defaults = sql_in(top, folder), _table({})
+    text, defaults = _sql_in(top, folder), _table({})
     if "supabase" in Path(folder).parts or (re.search(_USES_SUPABASE, text) and not re.search(_BRINGS_ITS_OWN, text)):
         roles = [str(each.relative_to(top)) for each in (top / folder).parent.glob("roles.sql")]
         return settings.replace(migrations=(*roles, folder), preset="supabase")

@@ -98,7 +98,9 @@ class People:
             return True
         if re.search(after, conditions) or re.match(_IDENTITY, column.default or "") or (compared and not self.table):
             return True
-        is_id = column.type.base == "uuid" or re.search(r"(?i)id$|_by$", column.name)
+        is_id = column.type.base == "uuid" or (
+            re.search(r"(?i)id$|_by$", column.name) and column.name not in table.columns_in("c")
+        )
         names_table = f"{'_'.join(name_parts(column.name))}s" in self._things
         return bool(is_id) and sounds_like_user(column.name) and not names_table
 

@@ -17,11 +17,13 @@ Row = dict[str, str | None]  # every value is text, and the server casts it
 _SETUP = """
 begin;
 set local statement_timeout = '3s'; set local lc_messages = 'C'; set local track_counts = on; set local jit = off;
-set local row_security = on; set local datestyle = iso; set local client_min_messages = error
+set local row_security = on; set local datestyle = iso; set local client_min_messages = error;
+set local request.headers = '{"host": "localhost"}'
 """
 # Ids and times that may differ from one call to the next. The ids that we make up have a fixed middle.
 _FRESH = re.compile(r"\b[\da-f]{8}-(?!0000-4000)[\da-f-]{27}|\d\d:\d\d:\d\d\.\d+")
 _AS_OWNER = "set local session authorization default; set local role none"
+_MARK = "reset handrail.mark"  # the result after it is the statement's
 _ASLEEP, _AWAKE = (f"set local session_replication_role = {role}" for role in ("replica", "origin"))
 # These go on counting through a rollback.
 _WRITE_COUNTS = """
@@ -167,14 +169,23 @@ class Session:
         """`answers` gets the rows of the queries before and after the statement."""
         if hung := next((name for name in self.hung if statement.startswith(name)), None):
             return Outcome(code="57014", error=f"{hung.partition(' ')[2]}) was cut off")
-        # Apart, since a syntax error in the statement would keep the savepoint from being made.
-        results = [self._connection.execute(f"savepoint attempt; {before}")]
+        start = f"savepoint attempt; {before}"
+        if not before:  # it may be a user's text, and a syntax error in that would keep the savepoint from being made
+            self._connection.execute(start)
+            start = ""
         try:
-            cursor = self._connection.execute(statement)
-            outcome = Outcome(cursor.fetchall() if cursor.description else [], cursor.rowcount)
-            results.append(self._connection.execute(f"{after}; release attempt"))
-            if answers is not None:
-                answers += (each.fetchall() for result in results for each in result.results() if each.description)
+            cursor = self._connection.execute(f"{start}; {_MARK}; {statement}\n; {after}; release attempt")
+            outcome, is_next = Outcome(), False
+            for result in cursor.results():
+                has_rows = (is_next or answers is not None) and result.pgresult and result.pgresult.nfields
+                rows = result.fetchall() if has_rows else []
+                if is_next:
+                    outcome = Outcome(rows, result.rowcount)
+                    if answers is None:
+                        break
+                elif has_rows and answers is not None:
+                    answers.append(rows)
+                is_next = result.statusmessage == "RESET"
         except psycopg.Error as error:
             if self._connection.broken:
                 raise

@@ -2,14 +2,17 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 
 import tomlkit
 
 from handrail.gates.catalogue import checks_in
 from handrail.gates.dependencies import installed_folders
-from handrail.gates.detection import Found, find_checks
+from handrail.gates.detection import Candidate, Found, find_checks
 from handrail.gates.layout import language_of
 from handrail.gates.proofs import GateProof
 from handrail.gates.records import GENERATED, PROVEN, GateRecords
@@ -23,6 +26,7 @@ from handrail.model.context import Context
 from handrail.model.verdicts import WHOLE
 from handrail.policy.compiler import compile_policy
 from handrail.policy.reading import parse
+from handrail.postgres.discovery import find_migrations, has_policies
 from handrail.prove.gates import GateTrial
 from handrail.repo.project import CLUTTER
 from handrail.text.env_files import is_env_file
@@ -46,7 +50,19 @@ def missing_checks(context: Context) -> list[Found]:
     kinds = {
         kind for gate in gates.values() for kind in (gate.kind, *(check.kind for check, _ in checks_in(gate.run, tree)))
     }
-    return [found for found in find_checks(tree) if found.kind not in kinds and found.name not in gates]
+    checks = (*find_checks(tree), *_database_check(context))
+    return [found for found in checks if found.kind not in kinds and found.name not in gates]
+
+
+def _database_check(context: Context) -> Iterator[Found]:
+    """If it has findings today, the gate is on those that are new."""
+    top, run = Path(context.top), "handrail db check"
+    if any("db check" in gate.run for gate in context.policy.gate.values()) or not find_spec("psycopg"):
+        return
+    if (folder := find_migrations(top)) and has_policies(top, folder) and not context.policy.postgres:
+        runs = [run, *(f"{run} --base {shlex.quote(branch)}" for branch in [_default_branch(context)] if branch)]
+        inputs = f"/{os.path.dirname(folder) if 'supabase' in folder else folder}/**"
+        yield Found("db", [Candidate("db", each, folder, frozenset()) for each in runs], (inputs,))
 
 
 def adopt(found: Found, context: Context, policy: str, progress: Callable[[str], None]) -> Attempt:
@@ -59,8 +75,8 @@ def adopt(found: Found, context: Context, policy: str, progress: Callable[[str],
     best = max(attempts, key=lambda each: (each.proof.status == PROVEN, bool(each.policy)))
     if best.policy and best.clean:
         context = _under(best.policy, context)
-        records = GateRecords(context, context.policy.gate[found.name])
-        records.note_proof(records.definition(), GENERATED, best.proof.status)
+        records = GateRecords(context, gate := context.policy.gate[found.name])
+        records.note_proof(records.definition(), next(iter(gate.defect), GENERATED), best.proof.status)
         records.note_run(best.clean.seconds, is_whole=True)
     return best
 
@@ -81,7 +97,7 @@ def _attempt(found: Found, run: str, context: Context, policy: str, progress: Ca
     with Runs(context) as runs:
 
         def begin(text: str) -> GateTrial:
-            trying = _under(_plus(text, _gate_table(found.name, run, "")), context)
+            trying = _under(_plus(text, _gate_table(found, run, "")), context)
             return GateTrial(trying.policy.gate[found.name], Tree(trying), runs, progress)
 
         trial = begin(policy)
@@ -97,7 +113,7 @@ def _attempt(found: Found, run: str, context: Context, policy: str, progress: Ca
         )
         if rewritten:
             return Attempt(run, GateProof(found.name, "broken", f"it rewrites {rewritten[0]}"))
-        proof = trial.prove([])
+        proof = trial.prove(trial.gate.defect)
         # Tests that are red as a whole may be so only for lack of an env file, and would refute true claims for ever.
         may_be_mended = found.kind == TESTS and not any(map(is_env_file, trial.tree.ignored))
         if clean.fault or (clean.failures == [WHOLE] and not may_be_mended):
@@ -110,16 +126,17 @@ def _attempt(found: Found, run: str, context: Context, policy: str, progress: Ca
         run,
         proof,
         clean,
-        _plus(policy, _gate_table(found.name, run, _default_branch(context) if guards_commits else "")),
+        _plus(policy, _gate_table(found, run, _default_branch(context) if guards_commits else "")),
     )
 
 
-def _gate_table(name: str, run: str, branch: str) -> str:
+def _gate_table(found: Found, run: str, branch: str) -> str:
+    inputs = f"inputs = {tomlkit.item(list(found.inputs)).as_string()}\n" if found.inputs else ""
     when = (
         f'when = ["done", "commit"]\nbranches = [{tomlkit.item(branch).as_string()}]' if branch else 'when = ["done"]'
     )
     return (
-        f"[gate.{name}]\nrun = {tomlkit.item(run).as_string()}\n{when}\n"
+        f"[gate.{found.name}]\nrun = {tomlkit.item(run).as_string()}\n{inputs}{when}\n"
         "only_new_failures = true  # what failed before the session is reported, and does not block\n"
         "isolated = true  # it runs in a copy, without env files and secret variables\n"
     )

@@ -18,7 +18,9 @@ class Check:
 
 CHECKS = {
     "policies": Check(policies.check, policies.examined, policies.plant, "policies, tables and views"),
-    "isolation": Check(isolation.check, isolation.examined, isolation.plant, "tables with an owner, and functions"),
+    "isolation": Check(
+        isolation.check, isolation.examined, isolation.plant, "tables with policies, and definer functions"
+    ),
     "definers": Check(definers.check, definers.examined, definers.plant, "definer functions"),
     "invariants": Check(invariants.check, invariants.examined, invariants.plant, "invariants"),
     "sealed": Check(sealed.check, sealed.examined, sealed.plant, "sealed columns"),

@@ -8,10 +8,11 @@ from itertools import islice
 from handrail.postgres.bench import Bench
 from handrail.postgres.objects import Column, Function, Relation, words
 from handrail.postgres.people import name_parts, sounds_like_user
-from handrail.postgres.session import literal
+from handrail.postgres.session import Actor, Effect, Outcome, literal
 from handrail.postgres.values import beside, strings
 
 _OPTIONS = 8
+_WRITES = r"(?i)\b(?:update|delete|insert|merge|truncate|execute)\b"
 
 
 class Calls:
@@ -20,6 +21,7 @@ class Calls:
         self.inputs = [column for mode, column in function.parameters if mode in "ibv"]
         self.source, reached = bench.catalog.reach(function.source)
         self.tables = [each for each in reached if each.is_table]
+        self._may_write = bool(re.search(_WRITES, self.source))
         self.columns_for = cache(self._columns_for)
 
     def statement(self, arguments: dict[Column, str | None]) -> str:
@@ -32,6 +34,10 @@ class Calls:
                 listed.append(argument)
         call = f"{self._function.sql}({', '.join(listed)})"
         return f"call {call}" if self._function.kind == "p" else f"select {call}::text"
+
+    def observe(self, statement: str, actor: Actor) -> tuple[Outcome, list[Effect]]:
+        session = self._bench.session
+        return session.observe(statement, actor) if self._may_write else (session.probe(statement, actor), [])
 
     def likeliest(self, user: str) -> str:
         return self.statement({each: self.options(each, user)[0] for each in self.inputs})

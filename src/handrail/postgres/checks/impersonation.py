@@ -104,13 +104,13 @@ class _Trial:
                 )
             for table in (each for each in self._calls.tables if scene.as_colleague and _TEAM.search(each.bare)):
                 bench.population.join(table, bench.people.stranger, scene.user)
-            own, effects = session.observe(statement, Actor(self._role, scene.user))
+            own, effects = self._calls.observe(statement, Actor(self._role, scene.user))
             self._first = self._first or (statement, own)
             is_telling = own.ok and (bool(effects) or self._is_personal(scene, own, Actor(self._role, scene.user)))
             if is_telling:
                 self._telling += 1
             for actor in self._strangers if own.code != _TIMEOUT else ():
-                outcome, effects = session.observe(statement, actor)
+                outcome, effects = self._calls.observe(statement, actor)
                 is_refused = outcome.code in ("42501", "28000") or bool(
                     outcome.raised and _REFUSAL.search(outcome.error)
                 )

@@ -7,7 +7,6 @@ from handrail.postgres.flaws import Flaw
 from handrail.postgres.isolation.cast import Cast
 from handrail.postgres.isolation.deeds import Target, attempt
 from handrail.postgres.isolation.functions import function_flaws
-from handrail.postgres.isolation.ownership import Ownership
 from handrail.postgres.isolation.rights import ways_to_gain_rights
 from handrail.postgres.isolation.rows import table_flaws
 from handrail.postgres.isolation.storage import OBJECTS, storage_flaws
@@ -15,13 +14,15 @@ from handrail.postgres.objects import Function, Relation
 
 
 def examined(bench: Bench) -> list[Relation | Function]:
-    return _subjects(bench, Ownership(bench))
+    """A table without row-level security is a matter for `policies`."""
+    tables = (each for each in bench.catalog.tables if each.secured and (each.own or each.name == OBJECTS))
+    return [*(each for each in tables if each.policies), *bench.definers]
 
 
 def check(bench: Bench) -> Iterator[Flaw]:
     cast, flaws = Cast(bench), list[Flaw]()
     with cast.on_stage():
-        for subject in bench.counted(_subjects(bench, cast.ownership), bench.progress):
+        for subject in bench.counted(examined(bench), bench.progress):
             if isinstance(subject, Function):
                 flaws += function_flaws(cast, subject)
             else:
@@ -34,7 +35,7 @@ def plant(bench: Bench) -> tuple[str, list[str]]:
     cast, roles = Cast(bench), ", ".join(map(bench.quoted, bench.roles))
     opening = "grant usage on schema {1} to {2}; grant delete on {0} to {2}; "
     opening += "create policy planted on {0} for delete using (true)"
-    for table in (each for each in _subjects(bench, cast.ownership) if isinstance(each, Relation) and each.own):
+    for table in (each for each in bench.catalog.tables if each.own and each.secured and cast.ownership.is_owned(each)):
         migration, target = opening.format(table.sql, table.schema_sql, roles), Target.owners(bench, table)
         with bench.session.undone():
             is_free = not table.triggers and all(each.permissive for each in table.policies)
@@ -43,9 +44,3 @@ def plant(bench: Bench) -> tuple[str, list[str]]:
     name, owner = "public.handrail_planted", "int" if bench.people.are_numbers else "uuid"
     made = f"create table {name} (id int primary key, user_id {owner}); alter table {name} enable row level security"
     return "a table whose rows anyone can delete", [f"{made}; {opening.format(name, 'public', roles)}"]
-
-
-def _subjects(bench: Bench, ownership: Ownership) -> list[Relation | Function]:
-    """A table without row-level security is a matter for `policies`."""
-    tables = (each for each in bench.catalog.tables if each.secured and (each.own or each.name == OBJECTS))
-    return [*(each for each in tables if ownership.is_owned(each) and (each.own or each.policies)), *bench.definers]

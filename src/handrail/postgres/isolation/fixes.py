@@ -33,7 +33,8 @@ def policy_fix(cast: Cast, table: Relation, deed: Deed, conditions: Iterable[str
 
     gentle = first_that_closes(bench, (*[drop] * bool(owners), *islice(narrowed, 4)), is_open_or_broken)
     blunt = (drop, f"revoke {deed.command} on {table.sql} from {bench.holders(deed.actor.role, table)};")
-    return gentle or first_that_closes(bench, blunt, lambda: deed.works(bench))
+    is_needed = any(each.command == "all" for each in policies)  # for its other commands
+    return gentle or first_that_closes(bench, blunt[:: -1 if is_needed else 1], lambda: deed.works(bench))
 
 
 def clauses(bench: Bench, table: Relation, policy: Policy) -> tuple[str | None, str | None]:

@@ -18,7 +18,6 @@ from handrail.postgres.situations import Situation, arrange, choices, likeliest
 from handrail.postgres.values import combinations
 
 _TRIES, _MOST_COLUMNS = 6, 12
-_WRITES = r"(?i)\b(?:update|delete|insert|merge|truncate|execute|perform|call|http\w*)\b"
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,6 @@ class _Trial:
     def __init__(self, cast: Cast, function: Function) -> None:
         self._cast, self._bench, self._function = cast, cast.bench, function
         self._calls = Calls(cast.bench, function)
-        self._writes = bool(re.search(_WRITES, self._calls.source))
         self._actors = [each for each in (*cast.anonymous, *cast.strangers) if each.role in function.callers]
 
     def flaws(self) -> Iterator[Flaw]:
@@ -81,7 +79,10 @@ class _Trial:
         bench, calls = self._bench, self._calls
         cells = choices(bench, self._function.source, bench.people.owner) if "'" in calls.source else {}
         guess = likeliest(cells, calls.source)
-        options = {each: self._options(each) for each in calls.inputs}
+        options = {
+            each: [value for value in self._options(each) if value != bench.people.owner] or [None]
+            for each in calls.inputs
+        }
         for number, arguments in enumerate(combinations(options, _TRIES)):
             scene = _Scene(calls.statement(arguments), {}, tuple(filter(None, arguments.values())))
             yield scene
@@ -91,7 +92,8 @@ class _Trial:
     def _options(self, parameter: Column) -> list[str | None]:
         """The caller names themselves as the user, and knows no token or password of the owner's."""
         bench, calls = self._bench, self._calls
-        if calls.is_user(parameter):
+        is_user = calls.is_user(parameter)
+        if is_user or (is_user is None and parameter.type.base.startswith("json")):
             return [calls.naming(parameter, bench.people.stranger)]
         names = (parameter.name, *(name for _, name in calls.columns_for(parameter)))
         is_owned = any(self._cast.ownership.is_owned(table) for table, _ in calls.columns_for(parameter))
@@ -107,10 +109,7 @@ class _Trial:
         return list(dict.fromkeys(known[:3] if is_id and known else islice(others, 2))) or [None]
 
     def _harm(self, scene: _Scene, actor: Actor) -> str:
-        session = self._bench.session
-        outcome, effects = (
-            session.observe(scene.statement, actor) if self._writes else (session.probe(scene.statement, actor), [])
-        )
+        outcome, effects = self._calls.observe(scene.statement, actor)
         changes = (self._damage(effect, scene, actor) for effect in effects)
         return next(filter(None, changes), "") or (self._disclosure(scene, actor, outcome) if outcome.ok else "")
 
@@ -187,6 +186,8 @@ class _Trial:
                 or not (is_personal or vocabulary.is_for_display(name) or vocabulary.is_right(name))
             ]
             return found[:_MOST_COLUMNS]
+        if vocabulary.Words("url host public")(self._function.bare):
+            return []
         values = (str(each) for each in target.row.values())
         holds_secrets = any(vocabulary.is_secret(each) or vocabulary.is_key(each) for each in (table.bare, *values))
         is_value = vocabulary.Words("value val content data key")
@@ -213,6 +214,8 @@ class _Trial:
         bench = self._bench
         if any(map(vocabulary.is_private_column, shown)):
             return False
+        if vocabulary.says_it_is_public(self._function.bare):
+            return True
         cells = choices(bench, self._function.source, bench.people.owner)
         compared = words(" ".join(re.findall(r"(?is)\b(?:where|if|on)\b(.*?)(?:;|\bthen\b|$)", self._calls.source)))
         for cell in (each for each in cells if vocabulary.is_about_visibility(each.column) and each.column in compared):

@@ -6,8 +6,8 @@ from handrail.postgres.bench import Bench
 from handrail.postgres.isolation import vocabulary
 from handrail.postgres.isolation.cast import Cast
 from handrail.postgres.isolation.deeds import Deed, Target, attempt
-from handrail.postgres.objects import Policy, Relation, words
-from handrail.postgres.situations import arrange, situations
+from handrail.postgres.objects import Policy, Relation
+from handrail.postgres.situations import Cell, arrange, situations
 
 _SITUATIONS = 14
 _SIGNED_IN = r"(?i)\(*\s*(?:select )?auth\.uid\(\)(?: as uid)?\)* is not null"
@@ -40,7 +40,9 @@ def is_public(cast: Cast, target: Target, deed: Deed) -> bool:
     policies = admitting(bench, table, deed)
     if is_published(cast, table, deed, policies) or _follows_its_parent(cast, table, deed, policies):
         return True
-    if any(map(vocabulary.is_private_column, bench.usable(deed.actor.role, table, "select"))):
+    is_advert = vocabulary.is_public_table(table.bare) and table not in bench.people.profiles
+    private = filter(vocabulary.is_private_column, bench.usable(deed.actor.role, table, "select"))
+    if any(not (is_advert and vocabulary.is_contact(name)) for name in private):
         return False
     others = [each for each in table.policies if each not in policies and each.permissive]
     narrower = [each for each in others if each.command in ("select", "all") and keeps_to_owner(cast, table, each)]
@@ -76,15 +78,19 @@ def _sounds_private(table: Relation) -> bool:
 def is_published(cast: Cast, table: Relation, deed: Deed, policies: list[Policy]) -> bool:
     """There is a state, such as a draft, in which the row is withheld."""
     bench, source = cast.bench, " ".join(each.condition for each in policies)
-    if not any(map(vocabulary.is_about_visibility, words(bench.catalog.reach(source)[0]))):
-        return False
     for situation in situations(bench, f"{source} {table.sql}", _SITUATIONS * 3):
-        changed = {cell: value for cell, value in situation.items() if vocabulary.is_about_visibility(cell.column)}
+        changed = {cell: value for cell, value in situation.items() if _is_a_state(bench, cell)}
         with bench.session.undone():
             arrange(bench, changed)
             if changed and not deed.works(bench):
                 return True
     return False
+
+
+def _is_a_state(bench: Bench, cell: Cell) -> bool:
+    """To withhold only what is deleted is to publish all the rest."""
+    is_link = cell.column in (*bench.people.columns(cell.table), *cell.table.columns_in("f"))
+    return not (is_link or vocabulary.is_about_removal(cell.column))
 
 
 def _follows_its_parent(cast: Cast, table: Relation, deed: Deed, policies: list[Policy]) -> bool:

@@ -29,7 +29,7 @@ class Ownership:
                 self.readers.setdefault(consulted, []).append(table)
         self.memberships = [link for table in self.readers for link in self.links(table) if self._is_membership(link)]
         self._owned = {each for each in catalog.tables if bench.people.columns(each) or self.is_tenant(each)}
-        pending = [link for table in catalog.tables for link in self.links(table)]
+        pending = [link for table in catalog.tables for link in self.links(table) if self._confers(link)]
         while fresh := {link.table for link in pending if link.parent in self._owned} - self._owned:
             self._owned |= fresh
 
@@ -108,6 +108,11 @@ class Ownership:
         )
         others = (link for link in found if link.parent is not table and link.parent not in bench.population.shared)
         return [link for link in others if link.column not in bench.people.columns(table)]
+
+    def _confers(self, link: Link) -> bool:
+        """An optional link that no policy asks about, such as to a record's handler, makes nobody its owner."""
+        is_asked = any(link.column in words(each.condition) for each in link.table.policies)
+        return is_asked or link.table.columns[link.column].required or link.parent not in self._bench.people.profiles
 
     def _is_membership(self, link: Link) -> bool:
         """A user's row here decides what they may do to the parent, or to something else that hangs on it."""

@@ -42,8 +42,8 @@ def ways_to_gain_rights(cast: Cast) -> Iterator[Flaw]:
     bench = cast.bench
     for table in (each for each in bench.catalog.tables if each.own and each.secured and bench.people.columns(each)):
         stakes = _Stakes(cast, table)
-        flaws = (flaw for actor in cast.strangers if stakes.matter for flaw in _by_writing(cast, table, stakes, actor))
-        yield from islice(flaws, 1)
+        for actor in cast.strangers[:1] if stakes.matter else ():
+            yield from _by_writing(cast, table, stakes, actor)
     for actor in cast.strangers[:1]:
         yield from _by_claiming(cast, actor)
         yield from _by_signing_up(cast, actor)
@@ -125,12 +125,12 @@ def _by_writing(cast: Cast, table: Relation, stakes: _Stakes, actor: Actor) -> I
         with bench.session.undone():
             bench.population.add(table, bench.people.stranger)
             found += _by_updating(cast, table, stakes, actor, "any user")
-    if not found and may_try(bench, table, actor, "insert"):
-        found += _by_inserting(cast, table, stakes, actor)
     if not found and cast.ownership.is_membership(table) and may_try(bench, table, actor, "update"):
         with cast.as_teammates():
             found += _by_updating(cast, table, stakes, actor, "any member")
         found += () if found or table in bench.people.profiles else _by_moving(cast, table, stakes, actor)
+    if may_try(bench, table, actor, "insert"):
+        found += _by_inserting(cast, table, stakes, actor)
     return iter(found)
 
 
@@ -141,11 +141,17 @@ def _claims(cast: Cast, table: Relation, stakes: _Stakes) -> Iterator[Row]:
         is_free = not column.generated and name not in cast.bench.people.columns(table)
         if is_free and name in named and (vocabulary.is_right(name) or column.type.labels):
             hints = beside(column, stakes.text)
-            likely = [each for each in strings(stakes.text) if PRIVILEGED.search(each) or each in column.type.labels]
+            likely = _ranks(stakes.text)
             options = list(cast.bench.maker.options(table, column, f"{hints} {' '.join(map(literal, likely))}"))
             wanted = (each for each in (*strings(hints), *likely, "true", "30000") if each in options)
             values = dict.fromkeys((*wanted, *(options if column.type.category != "S" else ())))
             yield from ({name: value} for value in islice(values, _MOST_VALUES))
+
+
+def _ranks(rules: str) -> list[str]:
+    """The words that they compare something with, the grandest first."""
+    found = (each for each in strings(rules) if re.fullmatch(r"[\w-]+", each) and each not in ("sub", "user_metadata"))
+    return sorted(found, key=lambda each: not (PRIVILEGED.search(each) or vocabulary.is_right(each)))
 
 
 def _owners_tenants(cast: Cast, table: Relation) -> list[Row]:
@@ -193,6 +199,9 @@ def _by_inserting(cast: Cast, table: Relation, stakes: _Stakes, actor: Actor) ->
         for name, value in bench.maker.draft(table, bench.people.stranger, 1).items()
         if vocabulary.is_right(name)
     }
+    plain = {
+        name: value for name, value in plain.items() if not (vocabulary.is_right(name) and table.columns[name].default)
+    }
     for name in [None, *users[:2]] if users[1:] else [None]:  # the others then name the owner
         row = plain | dict.fromkeys([name] if name else users, actor.user)
 
@@ -209,8 +218,7 @@ def _by_inserting(cast: Cast, table: Relation, stakes: _Stakes, actor: Actor) ->
             move(f"add themselves to {table.name} as {next(iter(each.values()))}", each)
             for each in _claims(cast, table, stakes)
         ]
-        with bench.session.undone():
-            possible = [each for each in (entry, *claims) if _is_possible(cast, each)]
+        possible = [each for each in (entry, *claims) if _is_possible(cast, each)]
         if not possible:
             continue
         before = stakes.within_reach(actor)
@@ -262,8 +270,7 @@ def _metadata(cast: Cast, source: str, rules: str) -> Iterator[tuple[str, str]]:
     bench, keys = cast.bench, list(dict.fromkeys(re.findall(_METADATA, source)))
     tenants = [each for each in bench.catalog.tables if cast.ownership.is_tenant(each) and each.key]
     ids = [(bench.population.row(each, bench.people.owner) or {}).get(each.key[0]) for each in tenants]
-    ranks = sorted((each for each in strings(rules) if each not in keys), key=lambda each: not PRIVILEGED.search(each))
-    ranks = [each for each in ranks if re.fullmatch(r"\w+", each) and each not in ("sub", "user_metadata")]
+    ranks = [each for each in _ranks(rules) if each not in keys]
     for key in keys:
         is_id = key.lower().endswith("id") or vocabulary.is_tenant(key)
         values: list[object] = [*filter(None, ids), bench.people.owner] if is_id else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from handrail.postgres.flaws import Flaw
 from handrail.postgres.isolation import vocabulary
@@ -24,6 +25,9 @@ class Leak:
 
 def table_flaws(cast: Cast, table: Relation) -> Iterator[Flaw]:
     if not (target := Target.owners(cast.bench, table)):
+        return
+    if not cast.ownership.is_owned(table):
+        yield from as_flaws(cast, target, list(_of_nobodys(cast, target)))
         return
     leaks = []
     for command in COMMANDS:
@@ -49,6 +53,7 @@ def as_flaws(cast: Cast, target: Target, leaks: list[Leak]) -> Iterator[Flaw]:
             first, *others = leaks
             deed, policies = first.deed, admitting(bench, table, first.deed)
             owners = next(filter(None, (attempt(bench, target, actor, deed.command) for actor in cast.owners)), None)
+            owners = owners if cast.ownership.is_owned(table) else None
             if fix := policy_fix(cast, table, deed, first.conditions(), owners):
                 bench.session.attempt(fix)
             leaks = [each for each in others if not fix or each.deed.works(bench)]
@@ -77,6 +82,19 @@ def _joined(cast: Cast, deeds: list[Deed]) -> str:
     return "; ".join(f"{person} can {verbs} {rest}" for (person, rest), verbs in listed.items())
 
 
+def _of_nobodys(cast: Cast, target: Target) -> Iterator[Leak]:
+    """Its rows may be for all who are signed in, unless they are what people have sent through a form."""
+    bench, table = cast.bench, target.table
+    takes_entries = any(each.command == "insert" for each in table.policies)
+    is_form = takes_entries and any(attempt(bench, target, actor, "insert") for actor in cast.anonymous)
+    for command in ("select", "update", "delete"):
+        deeds = (attempt(bench, target, actor, command) for actor in (*cast.anonymous, *cast.strangers * is_form))
+        for deed in islice(filter(None, deeds), 1):
+            is_private = is_form or any(map(vocabulary.is_private_column, table.columns))
+            if command != "select" or (is_private and not is_public(cast, target, deed)):
+                yield Leak(replace(deed, words=f"{VERBS[command]} any row"), tuple)
+
+
 def _is_wrong(cast: Cast, target: Target, deed: Deed) -> bool:
     table, ownership = target.table, cast.ownership
     if deed.command == "select":
@@ -84,6 +102,8 @@ def _is_wrong(cast: Cast, target: Target, deed: Deed) -> bool:
     column = ownership.user_column(table)
     if deed.command != "insert":
         return True
+    if ownership.is_tenant(table):  # a new and empty one takes nothing from anybody
+        return False
     # A form that anyone may send, and that nobody reads back, harms nobody by naming a user.
     is_read_back = any(attempt(cast.bench, target, actor, "select") for actor in cast.owners)
     return column is not None and (table.columns[column].required or is_read_back)

@@ -27,7 +27,8 @@ _is_personal = Words(
 )
 _is_about = Words("is has show count enabled verified confirmed at notifications public contact business support total")
 is_private_table = Words(
-    "diary journal message conversation chat dm inbox order invoice payment transaction subscription wallet note todo"
+    "private enquiry inquiry subscriber waitlist"
+    " diary journal message conversation chat dm inbox order invoice payment transaction subscription wallet note todo"
     " task document file upload notification setting preference address booking appointment reservation patient record"
     " payslip salary expense budget receipt ticket lead customer contact client session log secret token key credential"
     " cart application submission report invitation invite draft prescription statement contract payout billing"
@@ -38,13 +39,14 @@ is_public_table = Words(
     " video photo image avatar logo public page faq announcement package place venue restaurant store shop seller"
     " author artist track game asset banner thumbnail cover"
 )
-says_it_is_public = Words("public publicly everyone anyone anybody everybody world directory")
+says_it_is_public = Words("public publicly publica publico everyone anyone anybody everybody world directory")
 _OPTING_IN = (
     "public published publish visible visibility listed shared sharing share private privacy hidden opt opted optin"
     " discoverable searchable show consent directory"
 )
 is_opting_in = Words(_OPTING_IN)
 is_about_visibility = Words(f"{_OPTING_IN} draft status state approved active open live featured enabled verified")
+is_about_removal = Words("deleted archived removed trashed expires expired")
 is_for_display = Words(
     "name nick nickname username handle avatar slug bio picture photo image logo initials created updated score points"
     " rank level count"
@@ -55,7 +57,8 @@ is_tenant = Words(
 is_request = Words("request application invitation invite report flag follow follower block waitlist enquiry inquiry")
 is_right = Words(
     "role admin administrator staff moderator superuser super permission privilege plan tier premium pro vip paid"
-    " verified approved level access type kind status subscription manager owner banned suspended clearance group credit scope"
+    " verified approved level access type kind status subscription manager owner banned suspended clearance group"
+    " credit scope"
 )
 entitles = Words(
     "role admin administrator staff moderator superuser permission privilege grant access acl share collaborator"
@@ -67,6 +70,10 @@ is_counter = Words("count views likes clicks hits downloads plays votes updated 
 
 def is_private_column(name: str) -> bool:
     return (_is_personal(name) or is_key(name)) and not _is_about(name)
+
+
+def is_contact(name: str) -> bool:
+    return Words("email phone mobile")(name)
 
 
 def is_key(name: str) -> bool:
