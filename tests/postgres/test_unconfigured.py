@@ -117,7 +117,7 @@ def test_the_access_table(project):
         "anonymous": [],
         "stranger": [],
         "teammate": ["select"],
-        "owner": ["select"],
+        "owner": ["select", "delete"],
     }
     assert "public.memos ---- ---- SIUD the user in user_id" in " ".join(
         project.handrail("db", "access").stdout.split()

@@ -9,11 +9,9 @@ from typing import Annotated
 
 import tomlkit
 import typer
-from rich.table import Table
-from rich.text import Text
 
 from handrail.commands.options import AsJson, DryRun, open_context
-from handrail.commands.output import carry_out, console, print_json, say, working
+from handrail.commands.output import carry_out, print_json, say, working
 from handrail.model.context import Context
 from handrail.model.record import Json
 from handrail.model.settings import Postgres
@@ -24,7 +22,7 @@ from handrail.postgres.flaws import Flaw
 from handrail.repo.changes import Change
 from handrail.repo.files import read_text
 from handrail.text.credentials import mask
-from handrail.text.wording import is_plain, printable
+from handrail.text.wording import is_plain
 
 DSN_VARIABLE = "HANDRAIL_DSN"
 Dsn = Annotated[
@@ -86,11 +84,11 @@ def access(dsn: Dsn = None, as_json: AsJson = False) -> None:
         notes.append(f"default_grants is not set, so these are shown with the automatic grants: {', '.join(assumed)}")
     if as_json:
         return print_json({"tables": list(map(asdict, rows)), "notes": notes})
-    table = Table("table", "anonymous", "stranger", "teammate", "owner", "belongs to", box=None, pad_edge=False)
+    width = max((len(row.table) for row in rows), default=5)
+    say(f"{'table':<{width}}  anonymous  stranger   teammate   owner      belongs to")
     for row in rows:
-        cells = map(_letters, (row.anonymous, row.stranger, row.teammate, row.owner))
-        table.add_row(*(Text(printable(each)) for each in (row.table, *cells, row.belongs_to or "nobody")))
-    console.print(table, soft_wrap=False, width=max(console.width, 0 if console.is_terminal else 200))
+        cells = "".join(f"{_letters(each):<11}" for each in (row.anonymous, row.stranger, row.teammate, row.owner))
+        say(f"{row.table:<{width}}  {cells}{row.belongs_to or 'nobody'}")
     say("S, I, U, D: select, insert, update and delete, on a row of the owner's")
     for note in notes:
         say(note, "note")

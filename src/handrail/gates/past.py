@@ -33,7 +33,7 @@ def agents_start(context: Context, session: str, now: Tree) -> Tree | None:
         head = Tree(context, start.head)
         start = Mixed(head, start, now.differences(head))
     lines = list(CallLog(context.project.state_dir, session).read())
-    start = _with_others_commits(start, now, min((when for _, when, _ in lines), default=context.now()))
+    start = _with_others_commits(start, now, min((when for _, when, _ in lines), default=0))
     marks = [(what, when) for what, when, _ in lines if what in ("heard", "rested", "began", "ended")]
     rests = [(a[1], b[1]) for a, b in pairwise(marks) if a[0] in ("heard", "rested") and b[0] == "heard"]
     dates = {name: _changed_at(context, name) for name in now.differences(start)} if rests else {}

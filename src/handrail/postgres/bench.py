@@ -84,7 +84,7 @@ class Bench:
             finally:
                 self.assumed, self._privileges = [], privileges
 
-    def assuming(self, flaw: Flaw) -> Flaw:
+    def completed(self, flaw: Flaw) -> Flaw:
         """With its script, and with a caveat if it rests on grants that the project may not have."""
         script = flaw.script or (flaw.statement and self.script(flaw.statement, Actor(flaw.role or "", flaw.user)))
         is_assumed = any(each.name == flaw.object for each in self.assumed)

@@ -136,11 +136,11 @@ def _step(progress: Progress, name: str, step: str) -> None:
 def _flaws(bench: Bench, name: str) -> Iterator[Flaw]:
     """`policies` decides for itself when to assume the automatic grants."""
     with nullcontext() if name == "policies" else bench.as_if_granted():
-        for flaw in map(bench.assuming, CHECKS[name].check(bench)) if name != "policies" else CHECKS[name].check(bench):
+        for flaw in CHECKS[name].check(bench):
             if gap := bench.gaps.lacks(flaw.message.rpartition(": ")[2]):
                 yield Undecided(flaw.check, flaw.object, f"{flaw.message}. {gap}", flaw.role, flaw.user, flaw.statement)
             else:
-                yield flaw if flaw.script or name != "policies" else bench.assuming(flaw)
+                yield bench.completed(flaw)
 
 
 def _covers(accept: Accept, flaw: Flaw) -> bool:

@@ -70,7 +70,11 @@ class Population:
         for earlier in (*targets, *self._catalog.ancestors(table)):
             self._fill(earlier, seen)
         is_nobodys = not people.columns(table) and not table.parents and set(targets) <= self.shared | {table}
-        if is_nobodys and (rows := self._read(table, "true", 2)):
+        consulted = self._catalog.reach(" ".join(each.condition for each in table.policies))[1] if is_nobodys else []
+        is_tenant = any(
+            each is not table and table in (to for _, to, _ in self.maker.links(each)) for each in consulted
+        )
+        if is_nobodys and not is_tenant and (rows := self._read(table, "true", 2)):
             self.shared.add(table)
             for user in (people.owner, people.other, people.stranger, people.newcomer, *self.guests):
                 self.maker.known[table, user] = rows[-1] if user == people.other else rows[0]

@@ -62,10 +62,10 @@ def _unsecured(bench: Bench, table: Relation) -> Flaw | None:
 
 
 def _secret_among(columns: list[str], table: Relation) -> str | None:
-    keeps_them = vocabulary.is_secret(table.bare.rpartition("_")[2]) or vocabulary.is_key(table.bare)
+    keeps_them = vocabulary.is_secret(table.bare)
     values = (name for name in columns if keeps_them and name in ("key", "value"))
     texts = (name for name in columns if table.columns[name].type.category == "S")
-    return next((name for name in texts if vocabulary.is_secret(name) or vocabulary.is_key(name)), next(values, None))
+    return next((name for name in texts if vocabulary.is_secret(name)), next(values, None))
 
 
 def _belongs_to_hidden(bench: Bench, table: Relation, actor: Actor) -> bool:

@@ -25,8 +25,8 @@ def check(bench: Bench) -> Iterator[Flaw]:
                 yield Undecided("policies", table.name, bench.population.excuse(table))
     with bench.as_if_granted():
         for table in (each for each in bench.assumed if each.secured):
-            yield from (bench.assuming(flaw) for role in bench.roles for flaw in exercise(bench, table, role))
-        yield from map(bench.assuming, detours(bench))
+            yield from (flaw for role in bench.roles for flaw in exercise(bench, table, role))
+        yield from detours(bench)
 
 
 def plant(bench: Bench) -> tuple[str, list[str]]:

@@ -43,6 +43,8 @@ class Cast:
                     bench.session.force(table.update(rights, where))
                 elif not humble and (table in ownership.readers or entitles(table.bare)) and self._is_site_wide(table):
                     bench.session.force(f"delete from {table.sql} where {where}")
+                elif not humble and ownership.is_membership(table):
+                    self._promote(table)
             bench.session.seeding = ""
             yield
 
@@ -65,6 +67,15 @@ class Cast:
             if first:
                 self.bench.session.force(first)
             return self.bench.script(statement, actor, *tables, asleep=asleep)
+
+    def _promote(self, table: Relation) -> None:
+        """Each heads their own tenant."""
+        bench, rules = self.bench, " ".join(self.ownership.rules(each)[0] for each in self.ownership.readers[table])
+        for name in (name for name in table.columns if "role" in name.lower()):
+            allowed = list(bench.maker.options(table, table.columns[name], "'owner' 'admin'"))
+            for rank in [each for each in ("owner", "admin") if each in allowed and f"'{each}'" in rules][:1]:
+                for user in (bench.people.owner, bench.people.other):
+                    bench.session.force(table.update({name: rank}, bench.population.where(table, user)))
 
     def _is_site_wide(self, table: Relation) -> bool:
         """It may name a tenant too, but then a policy that forgets to ask which is taken at its word."""

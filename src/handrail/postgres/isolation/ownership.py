@@ -19,6 +19,10 @@ class Link:
     key: str
 
 
+def _is_guarded(table: Relation) -> bool:
+    return table.secured and any(set(each.condition.split()) != {"true"} for each in table.policies)
+
+
 class Ownership:
     def __init__(self, bench: Bench) -> None:
         self._bench, catalog = bench, bench.catalog
@@ -37,8 +41,9 @@ class Ownership:
         return table in self._owned
 
     def is_tenant(self, table: Relation) -> bool:
-        is_named = is_tenant(table.bare.rpartition("_")[2]) and table not in self._bench.population.shared
-        return any(link.parent is table for link in self.memberships) or (is_named and table.secured)
+        is_named = is_tenant(table.bare.rpartition("_")[2]) and _is_guarded(table)
+        is_named &= table not in self._bench.population.shared
+        return any(link.parent is table for link in self.memberships) or is_named
 
     def is_membership(self, table: Relation) -> bool:
         return any(link.table is table for link in self.memberships)
@@ -61,7 +66,7 @@ class Ownership:
         owners = [f"the user in {column}"] if column else []
         owners += [" through ".join((f"a tenant in {tenant.name}", *list(through)[:1]))] if tenant else []
         above = (f"the owner of its row in {link.parent.name}" for link in self.parents(table))
-        return ", and ".join(owners) or next(above, None)
+        return ", and ".join(owners) or next(above, None) if self.is_owned(table) else None
 
     def conditions(self, table: Relation, row: str, depth: int = _DEEPEST) -> Iterator[str]:
         """Ways to say in a policy that `row` is the caller's."""
@@ -112,7 +117,8 @@ class Ownership:
     def _confers(self, link: Link) -> bool:
         """An optional link that no policy asks about, such as to a record's handler, makes nobody its owner."""
         is_asked = any(link.column in words(each.condition) for each in link.table.policies)
-        return is_asked or link.table.columns[link.column].required or link.parent not in self._bench.people.profiles
+        is_a_thing = _is_guarded(link.parent) and link.parent not in self._bench.people.profiles
+        return is_asked or is_a_thing or link.table.columns[link.column].required
 
     def _is_membership(self, link: Link) -> bool:
         """A user's row here decides what they may do to the parent, or to something else that hangs on it."""

@@ -32,7 +32,12 @@ def storage_flaws(cast: Cast, table: Relation) -> Iterator[Flaw]:
 def buckets(cast: Cast, table: Relation) -> dict[str, bool]:
     """Those that exist or that a policy names, each with whether it is public."""
     named = (name for policy in table.policies for name in _buckets_in(policy))
-    listed = dict(cast.bench.session.attempt("select id, coalesce(public, false) from storage.buckets order by 1").rows)
+    query = "select id, coalesce(public, false) from storage.buckets order by 1"
+    made_up = [row["id"] for (each, _), row in cast.bench.maker.known.items() if each.name == "storage.buckets"]
+    is_seeded = cast.bench.catalog.find("storage.buckets") not in cast.bench.population.shared
+    listed = {
+        name: is_open for name, is_open in cast.bench.session.attempt(query).rows if not (is_seeded and name in made_up)
+    }
     return dict.fromkeys(named, False) | listed
 
 

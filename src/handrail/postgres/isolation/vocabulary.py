@@ -20,7 +20,10 @@ class Words:
 
 
 _SECRET = "secret password passwd token credential apikey otp"
-is_secret = Words(_SECRET)
+_is_secret = Words(_SECRET)
+is_contact = Words("email phone mobile")
+is_address = Words("url host")
+is_value = Words("value val content data key")
 _is_personal = Words(
     f"{_SECRET} email phone mobile ssn iban salary birth birthday birthdate dob passport diagnosis stripe billing"
     " balance ip cpf"
@@ -69,12 +72,9 @@ is_counter = Words("count views likes clicks hits downloads plays votes updated 
 
 
 def is_private_column(name: str) -> bool:
-    return (_is_personal(name) or is_key(name)) and not _is_about(name)
+    return (_is_personal(name) or is_secret(name)) and not _is_about(name)
 
 
-def is_contact(name: str) -> bool:
-    return Words("email phone mobile")(name)
-
-
-def is_key(name: str) -> bool:
-    return bool(re.search(r"(?i)(?:api|private|access|service|secret|signing|mail|license)_?(?:role_?)?key", name))
+def is_secret(name: str) -> bool:
+    key = r"(?i)(?:api|private|access|service|secret|signing|mail|license|stripe|openai)_?(?:role_?)?key"
+    return _is_secret(name) or bool(re.search(key, name))
