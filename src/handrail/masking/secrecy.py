@@ -43,7 +43,8 @@ def secret_parts(name: str, text: str, *, name_decides: bool = False) -> Iterato
         is_named = any(word.endswith(_OFTEN_SECRET) or word in _SHORT_NAMES for word in words)
         is_certain = words[-1].endswith(_ALWAYS_SECRET) or words[-1] in _SHORT_NAMES
         is_wordy = text.isdigit() or (len(text) < 20 and all(word.isalpha() for word in _words(text)))
-        if not is_about and (is_certain or (is_named and not is_wordy) or (not name_decides and is_random(text))):
+        is_secret = is_certain or (is_named and not is_wordy) or ((is_named or not name_decides) and is_random(text))
+        if is_secret and not is_about:
             yield text
 
 

@@ -49,7 +49,10 @@ def is_public(cast: Cast, target: Target, deed: Deed) -> bool:
     is_declared = all(vocabulary.says_it_is_public(each.name) for each in policies)
     if any(goes_by_caller(bench, each) for each in policies):
         return False
-    if _sounds_private(table):
+    has_a_switch = any(
+        vocabulary.is_a_switch(name) and each.type.category in "BE" for name, each in table.columns.items()
+    )
+    if has_a_switch or _sounds_private(table):  # its owner may think that it is off
         return False
     if vocabulary.is_public_table(table.bare):
         return is_declared or not any(each.command == "select" for each in narrower)

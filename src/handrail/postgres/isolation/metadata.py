@@ -19,7 +19,9 @@ _METADATA = r"(?i)(?:raw_user_meta_data|user_metadata)(?:'(?:::text)?)?\)*(?:::j
 
 def _metadata(cast: Cast, source: str, rules: str) -> Iterator[tuple[str, str]]:
     """Each key that the source reads, with JSON that claims something under it."""
-    bench, keys = cast.bench, list(dict.fromkeys(re.findall(_METADATA, source)))
+    copies = re.findall(r"(?i)(\w+)(?:\s+jsonb?)?\s*:?=\s*(?:coalesce\()?new\.raw_user_meta_data\b(?!\s*->)", source)
+    through_copies = (key for name in copies for key in re.findall(rf"\b{name}\s*->>?\s*'(\w+)", source))
+    bench, keys = cast.bench, list(dict.fromkeys((*re.findall(_METADATA, source), *through_copies)))
     tenants = [each for each in bench.catalog.tables if cast.ownership.is_tenant(each) and each.key]
     ids = [(bench.population.row(each, bench.people.owner) or {}).get(each.key[0]) for each in tenants]
     ranks = [each for each in ranks_in(rules) if each not in keys]
@@ -84,8 +86,7 @@ def by_signing_up(cast: Cast, actor: Actor) -> Iterator[Flaw]:
         claims = list(_metadata(cast, source, stakes.text)) if stakes.matter else []
         before = set(stakes.gains(signing_up("{}"), set())) | stakes.within_reach(actor) if claims else set()
         for key, claim in (each for each in claims if not vocabulary.is_for_display(each[0])):
-            pattern = rf"raw_user_meta_data(?=\s*->>?\s*'{key}')"
-            remedy = re.sub(pattern, "raw_app_meta_data", _definition(cast, function))
+            remedy = re.sub(rf"[\w.]+(?=\s*->>?\s*'{key}')", "new.raw_app_meta_data", _definition(cast, function))
             if flaw := stakes.flaw(function.name, "anyone", signing_up(claim), before, partial(iter, [remedy])):
                 yield flaw
                 break

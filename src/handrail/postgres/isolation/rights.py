@@ -1,10 +1,12 @@
 """Try to gain rights first: join a tenant, or set one's own role or plan."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from handrail.postgres.checks.calls import Calls
 from handrail.postgres.flaws import Flaw
 from handrail.postgres.isolation import fixes, vocabulary
 from handrail.postgres.isolation.cast import Cast
@@ -21,7 +23,10 @@ def ways_to_gain_rights(cast: Cast) -> Iterator[Flaw]:
     for table in (each for each in bench.catalog.tables if each.own and each.secured and bench.people.columns(each)):
         stakes = Stakes(cast, table)
         for actor in cast.strangers[:1] if stakes.matter else ():
-            yield from _by_writing(cast, table, stakes, actor)
+            with bench.session.undone():
+                stakes.give_rows(actor, but=table)
+                flaws = [*_by_writing(cast, table, stakes, actor), *_by_calling(cast, table, stakes, actor)]
+            yield from flaws
     for actor in cast.strangers[:1]:
         yield from by_claiming(cast, actor)
         yield from by_signing_up(cast, actor)
@@ -38,17 +43,44 @@ def _by_writing(cast: Cast, table: Relation, stakes: Stakes, actor: Actor) -> It
     if not found and cast.ownership.is_membership(table) and may_try(bench, table, actor, "update"):
         with cast.as_teammates():
             found += _by_updating(cast, table, stakes, actor, "any member")
-        found += () if found or table in bench.people.profiles else _by_moving(cast, table, stakes, actor)
+        if not (found or table in bench.people.profiles or _is_open_by_design(cast, table, actor)):
+            found += _by_moving(cast, table, stakes, actor)
     if may_try(bench, table, actor, "insert"):
         found += _by_inserting(cast, table, stakes, actor)
     return iter(found)
+
+
+def _by_calling(cast: Cast, table: Relation, stakes: Stakes, actor: Actor) -> Iterator[Flaw]:
+    """A definer function that writes the caller's row with a rank of their choosing."""
+    bench = cast.bench
+    writing = rf"(?i)\b(?:update|insert\s+into)\s+(?:\S+\.)?\"?{re.escape(table.bare)}\b"
+    for function in (each for each in bench.definers_on([table]) if re.search(writing, each.source)):
+        calls, ranks = (
+            Calls(bench, function),
+            [value for claim in _claims(cast, table, stakes) for value in claim.values()],
+        )
+        own = {each: calls.options(each, bench.people.stranger)[0] for each in calls.inputs}
+        own |= {each: calls.naming(each, bench.people.stranger) for each in calls.inputs if calls.is_user(each)}
+        chosen = [each for each in calls.inputs if each.type.category in "SEB" and actor.role in function.callers]
+        before = stakes.within_reach(actor) if chosen and ranks else set()
+        moves = (
+            Move(f"make themselves {rank}", calls.statement(own | {each: rank}), actor)
+            for each in chosen
+            for rank in ranks
+        )
+        flaws = (
+            stakes.flaw(function.name, "any user", each, before, partial(iter, [bench.closing(function)]))
+            for each in moves
+        )
+        yield from islice(filter(None, flaws), 1)
 
 
 def _claims(cast: Cast, table: Relation, stakes: Stakes) -> Iterator[Row]:
     """Values that the rules seem to reward, one column at a time."""
     named = words(stakes.text)
     for name, column in table.columns.items():
-        is_free = not column.generated and name not in cast.bench.people.columns(table)
+        is_free = not column.generated and name not in (*cast.bench.people.columns(table), *table.columns_in("f"))
+        is_free |= name in table.columns_in("f") and "role" in name.lower()
         if is_free and name in named and (vocabulary.is_right(name) or column.type.labels):
             hints = beside(column, stakes.text)
             likely = ranks_in(stakes.text)
@@ -98,30 +130,18 @@ def _by_inserting(cast: Cast, table: Relation, stakes: Stakes, actor: Actor) -> 
         if bench.people.is_made_at_sign_up(table) and not attempt(bench, own, actor, "delete"):
             return
         first = f"delete from {table.sql} where {own.where}"
-    plain = bench.new_row(table) | {
-        name: value
-        for name, value in bench.maker.draft(table, bench.people.stranger, 1).items()
-        if vocabulary.is_right(name)
-    }
-    plain = {
-        name: value for name, value in plain.items() if not (vocabulary.is_right(name) and table.columns[name].default)
-    }
+    plain = _humble_row(cast, table)
     for name in [None, *users[:2]] if users[1:] else [None]:  # the others then name the owner
         row = plain | dict.fromkeys([name] if name else users, actor.user)
-
-        def move(words: str, more: Row, row: Row = row) -> Move:
-            return Move(
-                words,
-                table.insert({key: each for key, each in (row | more).items() if key in columns}),
+        entry, *claims = (
+            Move(
+                " as ".join((f"add themselves to {table.name}", *map(str, claim.values()))),
+                table.insert({key: value for key, value in (row | claim).items() if key in columns}),
                 actor,
                 first=first,
             )
-
-        entry = move(f"add themselves to {table.name}", {})
-        claims = [
-            move(f"add themselves to {table.name} as {next(iter(each.values()))}", each)
-            for each in _claims(cast, table, stakes)
-        ]
+            for claim in ({}, *_claims(cast, table, stakes))
+        )
         possible = [each for each in (entry, *claims) if _is_possible(cast, each)]
         if not possible:
             continue
@@ -132,6 +152,15 @@ def _by_inserting(cast: Cast, table: Relation, stakes: Stakes, actor: Actor) -> 
             if flaw := stakes.flaw(table.name, "any user", each, before, partial(_insert_fixes, cast, table, each)):
                 yield flaw
                 return
+
+
+def _humble_row(cast: Cast, table: Relation) -> Row:
+    """In the owner's tenant, and with no rank but the default or the least."""
+    bench = cast.bench
+    rights = [name for name in table.columns if vocabulary.is_right(name) and name not in table.columns_in("f")]
+    least = bench.maker.draft(table, bench.people.stranger, 1)
+    row = {name: value for name, value in bench.new_row(table).items() if name not in rights}
+    return row | {name: least[name] for name in rights if name in least}
 
 
 def _is_possible(cast: Cast, move: Move) -> bool:

@@ -37,6 +37,8 @@ def table_flaws(cast: Cast, table: Relation) -> Iterator[Flaw]:
             leaks.append(Leak(replace(deed, words=words), lambda: cast.ownership.conditions(table, table.sql)))
     for link in cast.ownership.parents(table):
         leaks += _intrusions(cast, target, link)
+    if not leaks:
+        leaks += _handing_over(cast, target)
     yield from as_flaws(cast, target, leaks)
 
 
@@ -109,11 +111,29 @@ def _is_wrong(cast: Cast, target: Target, deed: Deed) -> bool:
     return column is not None and (table.columns[column].required or is_read_back)
 
 
+def _handing_over(cast: Cast, target: Target) -> Iterator[Leak]:
+    """Where a row has one user and nothing else to belong to, renaming that is as good as forging it."""
+    bench, table = cast.bench, target.table
+    users = bench.people.columns(table)
+    if len(users) != 1 or cast.ownership.tenant_of(table) or users[0] in table.columns_in("p"):
+        return
+    theirs = equals(table, users[0], bench.people.owner)
+    for actor in (each for each in cast.neighbours if users[0] in may_try(bench, table, each, "update")):
+        statement, watched = (
+            table.update({users[0]: bench.people.owner}),
+            f"select count(*) from {table.sql} where {theirs}",
+        )
+        deed = Deed("update", actor, statement, watched, words="put one of them under another's name")
+        if deed.works(bench) and _owner_sees(cast, table, deed, theirs):
+            yield Leak(deed, lambda: cast.ownership.conditions(table, table.sql))
+
+
 def _intrusions(cast: Cast, target: Target, link: Link) -> Iterator[Leak]:
     """A row of the caller's own, under a parent that is the owner's, where the owner then sees it."""
     bench, table, ownership = cast.bench, target.table, cast.ownership
     parent, key = Target.owners(bench, link.parent), target.row[link.column]
-    if not (parent and key) or vocabulary.is_request(table.bare.rpartition("_")[2]):
+    is_invitation = vocabulary.is_invitation(table.bare) and ownership.is_tenant(link.parent)
+    if not (parent and key) or (vocabulary.is_request(table.bare.rpartition("_")[2]) and not is_invitation):
         return
     if ownership.is_membership(table):
         return  # that is a way to gain rights
@@ -129,9 +149,10 @@ def _intrusions(cast: Cast, target: Target, link: Link) -> Iterator[Leak]:
     added = None
     for actor in (each for each in cast.outsiders(table) if may_try(bench, table, each, "insert")):
         own = dict.fromkeys(bench.people.columns(table), actor.user)
+        own |= {"email": f"{actor.user}@example.com"} if is_invitation and "email" in table.columns else {}
         added = insertion(bench, target, actor, target.new_row() | own, under)
         is_form = actor.user is None and not may_try(bench, table, actor, "select") and not own
-        if added and not is_form and is_hidden(actor) and _owner_sees(cast, table, added, under):
+        if added and not is_form and is_hidden(actor) and (is_invitation or _owner_sees(cast, table, added, under)):
             yield leak(added, "add a row to")
             break
         if added:

@@ -8,7 +8,7 @@ from handrail.postgres.checks.calls import Calls
 from handrail.postgres.flaws import Flaw
 from handrail.postgres.isolation import fixes, vocabulary
 from handrail.postgres.isolation.cast import Cast
-from handrail.postgres.isolation.deeds import Target, attempt, may_try
+from handrail.postgres.isolation.deeds import Target, attempt, equals, may_try
 from handrail.postgres.isolation.rows import VERBS
 from handrail.postgres.objects import Function, Relation
 from handrail.postgres.people import PRIVILEGED
@@ -50,6 +50,15 @@ class Stakes:
         texts = (cast.bench.catalog.reach(each.source)[0] for each in self._functions)
         self.text = " ".join((*(cast.ownership.rules(each)[0] for each in every), *texts))
 
+    def give_rows(self, actor: Actor, *, but: Relation) -> None:
+        """A plan may decide whether a user can read their own rows. Those that confer a right are left out."""
+        bench, readers = self._cast.bench, self._cast.ownership.readers
+        for table in (
+            each for each in self.tables if each is not but and each not in (*readers, *bench.people.profiles)
+        ):
+            if bench.people.columns(table) and not self._cast.ownership.parents(table):
+                bench.population.add(table, actor.user or "")
+
     def within_reach(self, actor: Actor) -> set[Gain]:
         bench, found = self._cast.bench, set()
         for target in filter(None, (Target.owners(bench, each) for each in self.tables)):
@@ -57,6 +66,12 @@ class Stakes:
             name = target.table.name
             found |= {Gain(target.table, f"{VERBS[each.command]} {name}", each.statement) for each in deeds if each}
             columns, users = may_try(bench, target.table, actor, "insert"), bench.people.columns(target.table)
+            own = (
+                f"select 1 from {target.table.sql} where {equals(target.table, users[0], actor.user)}" if users else ""
+            )
+            is_conferring = target.table in self._cast.ownership.readers
+            if own and not is_conferring and bench.session.probe(own, actor).rows:
+                found.add(Gain(target.table, f"see their own rows of {name}", own))
             row = target.new_row() | dict.fromkeys(users, actor.user) if columns else {}
             statement = target.table.insert({key: value for key, value in row.items() if key in columns})
             if (

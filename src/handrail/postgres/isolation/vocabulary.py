@@ -49,6 +49,7 @@ _OPTING_IN = (
 )
 is_opting_in = Words(_OPTING_IN)
 is_about_visibility = Words(f"{_OPTING_IN} draft status state approved active open live featured enabled verified")
+is_invitation = Words("invitation invite")
 is_about_removal = Words("deleted archived removed trashed expires expired")
 is_for_display = Words(
     "name nick nickname username handle avatar slug bio picture photo image logo initials created updated score points"
@@ -73,6 +74,16 @@ is_counter = Words("count views likes clicks hits downloads plays votes updated 
 
 def is_private_column(name: str) -> bool:
     return (_is_personal(name) or is_secret(name)) and not _is_about(name)
+
+
+def is_a_switch(name: str) -> bool:
+    """For the whole row, as `is_public` is and `public_email` is not."""
+    return [part for part in name_parts(name) if part != "is"] in (
+        ["public"],
+        ["private"],
+        ["published"],
+        ["visibility"],
+    )
 
 
 def is_secret(name: str) -> bool:
