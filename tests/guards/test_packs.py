@@ -1,6 +1,7 @@
 """What no snapshot can bring back. These commands are judged, and never run."""
 
 import json
+import re
 
 import pytest
 
@@ -23,7 +24,8 @@ def test_each_rule_agrees_with_its_examples(judge, pack):
         assert rule.blocks and rule.allows
         for line in rule.blocks:
             assert judge(line).action == "ask" and f"({name})" in judge(line).message, line
-        for line in rule.allows:
+        assert rule.advice
+        for line in (*rule.allows, *re.findall(r"`(.*?)`", rule.advice)):
             assert (judge(line).action, judge(line).notices) == ("pass", ()), line
 
 

@@ -1,9 +1,6 @@
 """Rules of the user's own, and the shipped `destructive` ones."""
 
 import json
-import re
-import tomllib
-from importlib.resources import files
 
 from handrail.policy.starter import with_only
 from support.scratch import guards_that_object, passed
@@ -106,11 +103,3 @@ def test_destructive_commands(repo, monkeypatch):
     assert [
         line for line in destructive + harmless if "destructive" in guards_that_object(line, repo.root)
     ] == destructive
-
-
-def test_each_message_names_a_safe_form_that_passes(repo):
-    repo.policy("")
-    for rule in tomllib.loads(files("handrail.guards").joinpath("destructive.toml").read_text())["rule"].values():
-        safe_forms = re.findall(r"`(.*?)`", rule["message"])
-        assert safe_forms
-        assert [form for form in safe_forms if guards_that_object(form, repo.root)] == []

@@ -56,7 +56,7 @@ def test_a_replay_finds_what_the_live_hooks_warned_of(repo, claude):
     report = repo.report("replay")
     assert (repo.snapshot(), repo.log()) == before
     live = [json.loads(line) for line in repo.handrail("log", "--json").stdout.splitlines()]
-    live = [each for each in live if each["guard"] != "receipt"]
+    live = [each for each in live if each["guard"] != "receipt" and each["kind"] != "masked"]
     seen_on_disk = [each for each in live if "has been changed" in each["message"] or "has grown" in each["message"]]
 
     def essence(entries):

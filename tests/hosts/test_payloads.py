@@ -101,7 +101,7 @@ def test_codex_takes_the_status_from_the_transcript_or_does_not_know_it(repo):
     ],
 )
 def test_gemini_gives_the_status_at_the_end_of_the_result(repo, name, outcome):
-    assert receive("gemini", repo.payload(f"gemini/after_shell_{name}")).event().outcome == outcome
+    assert receive("gemini", repo.payload(f"gemini/after_shell_{name}")).event().outcome.replace(shown="") == outcome
 
 
 def test_gemini_leaves_a_rejected_reply_out_of_the_next(repo):

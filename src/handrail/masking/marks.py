@@ -23,7 +23,8 @@ def masked(text: str, masks: Sequence[Mask]) -> str:
 
 
 def hidden(text: str, secrets: Secrets) -> str:
-    return masked(text, secrets.masks_for(text))
+    """Without the values that are kept here. Those of a known format are masked where they are shown."""
+    return masked(text, secrets.masks_for(text, formats=False))
 
 
 def names_marked_in(text: str) -> list[str]:
