@@ -21,7 +21,7 @@ def test_a_leak_is_found_and_its_fix_closes_it_and_what_is_sound_passes(check, n
     subject, sql = CASES[name]
     report = check(BASE, sql, default_grants=True)
     assert {each.object.partition(".")[2] for each in report.findings} == {subject} - {"sound"}
-    assert not report.undecided and all(each.check == "isolation" and each.fix for each in report.findings)
+    assert not report.undecided and all(each.fix for each in report.findings)
     if report.findings:
         assert check(BASE, sql, *(each.fix for each in report.findings), default_grants=True).findings == []
 

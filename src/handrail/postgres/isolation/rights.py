@@ -14,6 +14,7 @@ from handrail.postgres.isolation.deeds import Deed, Target, attempt, may_try
 from handrail.postgres.isolation.metadata import by_claiming, by_signing_up
 from handrail.postgres.isolation.stakes import MOST_VALUES, Move, Stakes, make, ranks_in
 from handrail.postgres.objects import Relation, words
+from handrail.postgres.people import PRIVILEGED
 from handrail.postgres.session import Actor, Row, literal
 from handrail.postgres.values import beside, strings
 
@@ -62,7 +63,12 @@ def _by_calling(cast: Cast, table: Relation, stakes: Stakes, actor: Actor) -> It
         own = {each: calls.options(each, bench.people.stranger)[0] for each in calls.inputs}
         own |= {each: calls.naming(each, bench.people.stranger) for each in calls.inputs if calls.is_user(each)}
         chosen = [each for each in calls.inputs if each.type.category in "SEB" and actor.role in function.callers]
-        before = stakes.within_reach(actor) if chosen and ranks else set()
+        if not (chosen and ranks):
+            continue
+        # What it grants without the rank, such as a new tenant of their own, is its purpose.
+        humble = {each: _least(calls.options(each, bench.people.stranger), ranks) for each in chosen}
+        before = stakes.within_reach(actor)
+        before |= set(stakes.gains(Move("", calls.statement(own | humble), actor), before))
         moves = (
             Move(f"make themselves {rank}", calls.statement(own | {each: rank}), actor)
             for each in chosen
@@ -73,6 +79,12 @@ def _by_calling(cast: Cast, table: Relation, stakes: Stakes, actor: Actor) -> It
             for each in moves
         )
         yield from islice(filter(None, flaws), 1)
+
+
+def _least(options: list[str | None], ranks: list[str | None]) -> str | None:
+    return min(
+        options, key=lambda each: (each is None, bool(PRIVILEGED.search(each or "")) or each == "true", each in ranks)
+    )
 
 
 def _claims(cast: Cast, table: Relation, stakes: Stakes) -> Iterator[Row]:
