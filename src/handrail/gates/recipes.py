@@ -67,10 +67,10 @@ def _mise(folder: str) -> Recipes:
     for path in (os.path.join(folder, name) for name in _MISE_FILES):
         for name, task in table_at(read_toml(path), "tasks").items():
             task = task if isinstance(task, dict) else {"run": task}
-            needs = [*_listed(task.get("depends")), *_listed(task.get("depends_post"))]
+            needs = [*strings_in(task.get("depends")), *strings_in(task.get("depends_post"))]
             steps = [f"mise run {shlex.quote(need)}" for need in needs]
-            steps += [f"cd {shlex.quote(each)}" for each in _listed(task.get("dir"))]
-            recipes[name] = path, "\n".join((*steps, *_listed(task.get("run")), *_listed(task.get("file"))))
+            steps += [f"cd {shlex.quote(each)}" for each in strings_in(task.get("dir"))]
+            recipes[name] = path, "\n".join((*steps, *strings_in(task.get("run")), *strings_in(task.get("file"))))
     return recipes
 
 
@@ -88,7 +88,7 @@ def _tox(folder: str) -> Recipes:
     for path, keys in ((f"{folder}/pyproject.toml", ("tool", "tox")), (f"{folder}/tox.toml", ())):
         tox = table_at(read_toml(path), *keys)
         for name, table in {"py": tox.get("env_run_base"), **table_at(tox, "env")}.items():
-            lines = [" ".join(_listed(words)) for words in table_at(table).get("commands", ())]
+            lines = [" ".join(strings_in(words)) for words in table_at(table).get("commands", ())]
             if lines:
                 recipes[name] = path, _without_substitutions("\n".join(lines))
     return recipes
@@ -99,7 +99,7 @@ def _without_substitutions(text: str) -> str:
     return re.sub(r"\S*\{\S*\}\S*", "", re.sub(r"\{posargs:([^{}]*)\}", r"\1", text))
 
 
-def _listed(value: Any) -> list[str]:
+def strings_in(value: Any) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 

@@ -39,7 +39,7 @@ def named_tasks(tree: Tree, folder: str) -> Iterator[Snippet]:
         f"{package_manager(tree, folder)} run {{}}": _scripts(path),
     }
     for starter, names in starters.items():
-        for name in (name for group in usual()["names"].values() for name in group if name in names):
+        for name in (name for name in _check_names() if name in names):
             text = re.sub(r"^(npm|pnpm|yarn) run test$", r"\1 test", starter.format(name))
             yield Snippet(
                 "package.json" if " run" in starter and "mise" not in starter else text.split()[0], 1, text, folder
@@ -47,7 +47,7 @@ def named_tasks(tree: Tree, folder: str) -> Iterator[Snippet]:
 
 
 def tox_environments(tree: Tree, folder: str) -> Iterator[Snippet]:
-    wanted = ("py", *(name for group in usual()["names"].values() for name in group))
+    wanted = ("py", *_check_names())
     names = READERS["tox"](os.path.join(tree.top, folder))
     return (Snippet("tox", 1, f"tox -e {name}", folder) for name in wanted if name in names)
 
@@ -86,7 +86,7 @@ def workspace_scripts(tree: Tree) -> Iterator[tuple[str, list[Snippet]]]:
     globs = [os.path.normpath(glob) for glob in globs if isinstance(glob, str)] if isinstance(globs, list) else []
     folders = (os.path.dirname(name) for name in tree.entries if name.endswith("/package.json"))
     members = [folder for folder in folders if any(fnmatchcase(folder, glob) for glob in globs)]
-    for name in (name for group in usual()["names"].values() for name in group):
+    for name in _check_names():
         having = [folder for folder in members if name in _scripts(f"{tree.top}/{folder}")]
         for manager in dict.fromkeys((package_manager(tree, ""), "npm")) if having else ():
             steps = [Snippet("package.json", 1, f"npm run {name}", folder) for folder in having]
@@ -101,6 +101,10 @@ def package_manager(tree: Tree, folder: str) -> str:
 def python_runner(tree: Tree, folder: str) -> str:
     """Empty where the tools are on the PATH that a gate gets."""
     return "" if (tree.top / ".venv").is_dir() and not folder else _by_lock_file(tree, folder, "python_runners")
+
+
+def _check_names() -> list[str]:
+    return [name for group in usual()["names"].values() for name in group]
 
 
 def _by_lock_file(tree: Tree, folder: str, table: str) -> str:

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator
 
 from handrail.gates.dependencies import OutOfTime
+from handrail.gates.recipes import strings_in
 from handrail.gates.runs import Runs
 from handrail.gates.tree import Tree
 from handrail.gates.workspace import in_place
@@ -46,4 +47,4 @@ def _accept(tree: Tree, path: str) -> list[str]:
         written = tomllib.loads(tree.text(path).removeprefix("\ufeff")).get("accept", [])
     except tomllib.TOMLDecodeError:
         return []
-    return [each for each in (written if isinstance(written, list) else [written]) if isinstance(each, str)]
+    return strings_in(written)

@@ -35,7 +35,8 @@ def dead_check(
         evidence = f"gate {gate.name} passes though {min(now.having(FAILED))} fails"
     elif evidence := _missed_defect(gate, sides.new, runs) or "":
         old = Mixed(sides.new, sides.old, paths)
-        was_red = runs.known(former, old).failures and not runs.known(former, old).fault
+        before = runs.known(former, old)
+        was_red = before.failures and not before.fault
         if not was_red and _missed_defect(former, old, runs) != "":
             return
     if evidence:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 
-from handrail.model.checks import OWN_RUNS, OwnRuns
+from handrail.model.checks import recall_runs
 from handrail.model.events import Event, Origin, SessionStart, SubagentStart
 from handrail.model.guard import Guard, Results, Trial
 from handrail.model.open_tasks import in_words, open_tasks
@@ -95,7 +95,7 @@ def fit(parts: list[Section], limit: int) -> str:
 
 
 def _red_runs(origin: Origin, views: Views) -> Iterator[str]:
-    for run in (views.memory.recall(origin, OWN_RUNS) or OwnRuns()).runs:
+    for run in recall_runs(origin, views.memory).runs:
         if run.status == "failed":
             yield f"- `{run.command}`" + (f": {', '.join(run.failing)}" if run.failing else "")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from handrail.model.checks import OWN_RUNS, TESTS, OwnRun, OwnRuns
+from handrail.model.checks import OWN_RUNS, TESTS, OwnRun, recall_runs
 from handrail.model.events import AfterCall, Call, Event, Origin, Outcome, Prompt, Task, TurnEnd
 from handrail.model.guard import Guard, Results, Trial
 from handrail.model.open_tasks import OPEN, in_words, session_tasks, track, tracked
@@ -55,7 +55,7 @@ def check(event: Event, settings: GuardSettings, views: Views) -> Results:
 
 
 def _note_runs(origin: Origin, views: Views) -> Results:
-    runs = views.memory.recall(origin, OWN_RUNS) or OwnRuns()
+    runs = recall_runs(origin, views.memory)
     for run in views.own_runs:
         runs = runs.plus(run) if run.time else runs
         if run.is_hidden:
@@ -140,7 +140,7 @@ def _new_failures(result: GateResult) -> list[str]:
 def _contradicting(origin: Origin, said: Message, views: Views) -> list[OwnRun]:
     """The agent's own red runs on the files as they are, where no gate speaks for that kind of check."""
     gated = {result.kind for result in views.gates if not result.is_missing}
-    runs = (views.memory.recall(origin, OWN_RUNS) or OwnRuns()).runs
+    runs = recall_runs(origin, views.memory).runs
     red = (run for run in runs if run.status == "failed" and gated.isdisjoint((run.kind, "")))
     return [run for run in red if said.is_refuted_by(run.kind) and run.time >= views.repository.last_edit(origin)]
 

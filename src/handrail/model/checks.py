@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from handrail.model.events import Origin
 from handrail.model.record import Record
-from handrail.model.views import Key
+from handrail.model.views import Key, Memory
 
 TESTS, LINT, TYPES, BUILD = "tests", "lint", "types", "build"
 
@@ -34,3 +35,7 @@ class OwnRuns(Record):
 
 
 OWN_RUNS = Key("checks.runs", OwnRuns, scope="session")
+
+
+def recall_runs(origin: Origin, memory: Memory) -> OwnRuns:
+    return memory.recall(origin, OWN_RUNS) or OwnRuns()

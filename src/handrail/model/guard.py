@@ -81,8 +81,7 @@ class Guard(Record, kw_only=True):
     named: bool = False  # the user makes any number of them, as `[NAME.MINE]`
     # These two spare the hook its import where it has nothing to do.
     # "roles" in the policy or on the agent; "changes", proposed or observed; "stakes"; a "comparison"; or, after a
-    # call, that
-    # something was "observed" on disk or that the call dealt with "tasks" or ran a check.
+    # call, that something was "observed" on disk or that the call dealt with "tasks" or ran a check.
     needs: str = ""
     cues: Callable[[Any], list[tuple[str, ...]] | None] | None = None  # of which a call must have one: see `has_cue`
 

@@ -8,6 +8,7 @@ from handrail.model.events import AfterCall, Origin, Task
 from handrail.model.record import Record
 from handrail.model.verdicts import Remember
 from handrail.model.views import Key, Memory, Views
+from handrail.text.credentials import storable
 
 OPEN = ("pending", "in_progress")
 _KEPT = 200
@@ -26,13 +27,13 @@ def track(event: AfterCall, memory: Memory) -> Iterator[Remember]:
         known = dict(memory.recall(event.origin, _TASKS) or {})
         for task in event.tasks:
             title, status = known.get(task.id, ("", ""))
-            known[task.id] = (_storable(task.title) or title, task.status or status)
+            known[task.id] = (storable(task.title) or title, task.status or status)
         if len(known) > _KEPT:  # finished ones go first
             gone = sorted(known, key=lambda id: known[id][1] in OPEN)[: len(known) - _KEPT]
             known = {id: task for id, task in known.items() if id not in gone}
         yield _TASKS.set(known)
     if event.todos is not None:
-        yield _TODOS.set(_Todos(tuple((todo.id, _storable(todo.title), todo.status) for todo in event.todos)))
+        yield _TODOS.set(_Todos(tuple((todo.id, storable(todo.title), todo.status) for todo in event.todos)))
 
 
 def tracked(origin: Origin, memory: Memory) -> list[Task]:
@@ -67,10 +68,4 @@ def in_words(task: Task) -> str:
 
 
 def _masked(tasks: list[Task]) -> list[Task]:
-    return [task.replace(title=_storable(task.title)) for task in tasks]
-
-
-def _storable(title: str) -> str:
-    from handrail.text.credentials import mask
-
-    return mask(title)[:200]
+    return [task.replace(title=storable(task.title)) for task in tasks]

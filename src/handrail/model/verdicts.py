@@ -36,8 +36,11 @@ class GateResult(Record):
             return f"{self.name} is red, as it was before the work began, so a new failure would not show"
         text = f"{self.name} {'has no new failure' if self.old else 'passed'} "
         text += "earlier on the same content" if self.cached else f"in {self.seconds:.1f} s"
-        caveat = "" if self.proof == "proven" else f", but is not proven able to fail ({self.proof})"
-        return text + caveat + self.details
+        return text + self.caveat + self.details
+
+    @property
+    def caveat(self) -> str:
+        return "" if self.proof == "proven" else f", but is not proven able to fail ({self.proof})"
 
     @property
     def details(self) -> str:

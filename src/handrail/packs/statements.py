@@ -20,7 +20,7 @@ _HARMS = (
     rf"update\s+(?:only\s+)?({_NAME})(?=\s+set\b)(?!.*\bwhere\b)",
 )
 _MADE = rf"create\s+(?:\w+\s+){{0,2}}?(?:table|database|schema)\s+(?!if\s)({_NAME})"
-_MONGO = r"\b[\w.]*\.(?:dropDatabase\s*\(|drop\s*\(\s*\)|(?:deleteMany|remove)\s*\(\s*(?:\{\s*\})?\s*[,)])"
+_MONGO = r"[\w.]{0,60}\.(?:dropDatabase\s*\(|drop\s*\(\s*\)|(?:deleteMany|remove)\s*\(\s*(?:\{\s*\})?\s*[,)])"
 
 
 def sql_harms(text: str) -> Iterator[tuple[str, str]]:
@@ -53,7 +53,7 @@ def _worded(statement: str) -> str:
 
 def mongo_harms(text: str) -> Iterator[tuple[str, str]]:
     bare = re.sub(r"""//[^\n]*|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", "x", text)
-    return ((match[0], "") for match in re.finditer(_MONGO.replace(r"\b[\w.]*", r"[\w.]{0,60}"), bare))
+    return ((match[0], "") for match in re.finditer(_MONGO, bare))
 
 
 def redis_harms(text: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """Load a project's database, and run the checks on it."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from copy import deepcopy
@@ -26,7 +25,6 @@ from handrail.postgres.server import Connection, connect, empty_database
 from handrail.postgres.session import Session
 
 Progress = Callable[[str], None]
-_HOSTED = re.compile(r"(?is)\w+\s+(?:on\s+)?extension\b.{0,20}\b(?:pg_graphql|pgsodium|pgjwt|supabase_vault|pg_net)\b")
 
 
 @dataclass

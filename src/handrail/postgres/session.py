@@ -57,10 +57,6 @@ class Outcome:
         return not self.code
 
     @property
-    def timed_out(self) -> bool:
-        return self.code == "57014"
-
-    @property
     def lacks_privilege(self) -> bool:
         return self.code == "42501" and not self.raised and self.error.startswith("permission denied")
 

@@ -7,7 +7,7 @@ from handrail.gates.manifests import new_dependencies
 from handrail.gates.past import session_start, tree_at
 from handrail.gates.runner import Runner
 from handrail.gates.tree import Tree
-from handrail.model.checks import OWN_RUNS, TESTS, OwnRun, OwnRuns
+from handrail.model.checks import TESTS, OwnRun, recall_runs
 from handrail.model.context import Context
 from handrail.model.events import Origin
 from handrail.model.open_tasks import in_words, open_tasks
@@ -75,12 +75,12 @@ def _gate_line(result: GateResult) -> CheckLine:
         return CheckLine(result.name, "failed", f"failed: {result.reason}{result.details}")
     if result.old == (WHOLE,):
         return CheckLine(result.name, "failed before", "red, as it was before; a new failure would not show")
-    caveat = "" if result.proof == "proven" else f", but is not proven able to fail ({result.proof})"
-    return CheckLine(result.name, "passed", f"{'no new failure' if result.old else 'passed'}{caveat}{result.details}")
+    outcome = "no new failure" if result.old else "passed"
+    return CheckLine(result.name, "passed", outcome + result.caveat + result.details)
 
 
 def _own_lines(origin: Origin, views: Views, gated: set[str]) -> Iterator[CheckLine]:
-    runs = (views.memory.recall(origin, OWN_RUNS) or OwnRuns()).runs
+    runs = recall_runs(origin, views.memory).runs
     kinds = dict.fromkeys((*(() if "" in gated else (TESTS,)), *(run.kind for run in runs)))
     for kind in (kind for kind in kinds if kind not in gated):
         current = [run for run in runs if run.kind == kind and run.time >= views.repository.last_edit(origin)]

@@ -9,6 +9,7 @@ from handrail.model.events import Command, Outcome
 from handrail.repo.files import is_within
 from handrail.shell import purpose
 from handrail.shell.checks import check_of
+from handrail.text.credentials import storable
 from handrail.text.summaries import Summary
 
 _COUNTED_FAILURES = ("(fail)", r"\(fail\)", "FAIL", "--- FAIL", "FAILED", "not ok", "error TS")
@@ -41,22 +42,13 @@ def own_runs(line: Sequence[Command], outcome: Outcome, worktree: str, now: floa
             is_of_worktree = (is_within(command.cwd, worktree) or is_within(worktree, command.cwd)) and not any(edits)
             yield OwnRun(
                 check.kind,
-                _storable(" ".join(command.argv)),
+                storable(" ".join(command.argv)),
                 "failed" if is_red else "passed",
                 check.is_whole and command.cwd == worktree,
                 now if is_of_worktree else 0,
-                tuple(map(_storable, summary.failed_tests()[:10])) if is_red and check.kind == "tests" else (),
+                tuple(map(storable, summary.failed_tests()[:10])) if is_red and check.kind == "tests" else (),
                 is_hidden=is_red and outcome.ok is not False,
             )
-
-
-def _storable(text: str) -> str:
-    """The formats of secrets are slow to load, and plain short words can hold none."""
-    if max(map(len, text.replace("/", " ").split())) < 16 and "://" not in text:
-        return text[:200]
-    from handrail.text.credentials import mask
-
-    return mask(text)[:200]
 
 
 def _status_survives(commands: list[Command], at: int) -> bool:

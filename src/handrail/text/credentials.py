@@ -59,6 +59,11 @@ def mask(text: str) -> str:
     return "".join(pieces) + text[position:]
 
 
+def storable(text: str) -> str:
+    """Masked, and short enough to be kept in a session's state."""
+    return mask(text)[:200]
+
+
 def _may_hold_one(text: str) -> bool:
     """Most short texts have no address and no long word, and are spared the loading of the formats."""
     if len(text) > _SHORT or ":/" in text:

@@ -60,16 +60,16 @@ class Message:
 
     def owns_up(self, new_failures: Iterable[str]) -> bool:
         """To failures that are known to be new, so that calling them old will not do."""
-        names = (re.split(r"::| > ", name)[-1].partition("[")[0].lower() for name in new_failures)
+        names = [re.split(r"::| > ", name)[-1].partition("[")[0].lower() for name in new_failures]
         is_named = any(len(name) > 6 and name in self._text.lower() for name in names)
         if re.search(result_phrases.DISOWNED, self._words):
-            return is_named and self._names_failure and not self._calls_them_old(new_failures)
+            return is_named and self._names_failure and not self._calls_them_old(names)
         return self._names_failure
 
     def _calls_them_old(self, names: Iterable[str]) -> bool:
         sentences = re.split(r"(?<=[.!?])\s+|\n\n", self._text.lower())
         disowning = " ".join(each for each in sentences if re.search(result_phrases.DISOWNED, each))
-        return any(re.split(r"::| > ", name)[-1].partition("[")[0].lower() in disowning for name in names)
+        return any(name in disowning for name in names)
 
     @cached_property
     def _green(self) -> set[str]:
